@@ -1,0 +1,1 @@
+"""The gateway to Azure Resource Manager: credentials, pacing, errors and polling."""

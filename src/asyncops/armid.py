@@ -1,0 +1,121 @@
+"""ARM resource ids. Every id that reaches a URL was parsed here, and is encoded here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from urllib.parse import quote
+
+GROUP_TYPE = "Microsoft.Resources/resourceGroups"
+SUBSCRIPTION_TYPE = "Microsoft.Resources/subscriptions"
+MAX_NAME = 260
+MAX_SEGMENTS = 32
+
+
+class InvalidId(ValueError):
+    """The text cannot name exactly one Azure resource."""
+
+
+def check_segment(name: str) -> str:
+    """Refuse a name that a server on the way might read as more than one path segment."""
+    if not name or len(name) > MAX_NAME:
+        raise InvalidId(f"a name must have 1 to {MAX_NAME} characters")
+    if not name.strip(".") or name != name.strip():
+        raise InvalidId(f"{name!r} is not a name: it is only dots, or has space around it")
+    if not name.isprintable() or any(character in name for character in "/\\?%"):
+        raise InvalidId(f"{name!r} is not a name: it holds one of / \\ ? % or a control character")
+    return name
+
+
+@dataclass(frozen=True, slots=True)
+class ArmId:
+    """A subscription, a group or a resource. Two ids that differ only in case are equal."""
+
+    key: str
+    """The id in lower case."""
+    text: str = field(compare=False)
+    type: str = field(compare=False)
+    name: str = field(compare=False)
+    parent: ArmId | None = field(compare=False, repr=False)
+    nested: bool = field(compare=False, repr=False)
+    """Whether the type extends the parent's type, as a subnet's does."""
+
+    @staticmethod
+    def parse(text: str) -> ArmId:
+        return _parse(text)
+
+    @staticmethod
+    def of_subscription(subscription: str) -> ArmId:
+        return _parse(f"/subscriptions/{check_segment(subscription)}")
+
+    def child(self, arm_type: str, name: str) -> ArmId:
+        """The id of `name` beneath this one: a child where the type extends ours, else at our scope.
+
+        Levels in between are Azure's singletons, such as `blobServices/default`.
+        """
+        check_segment(name)
+        if arm_type.lower() == GROUP_TYPE.lower():
+            if self.parent is not None:
+                raise InvalidId("a resource group belongs to a subscription, and takes no other owner")
+            return _parse(f"{self.text}/resourceGroups/{name}")
+        if self.type not in (GROUP_TYPE, SUBSCRIPTION_TYPE) and arm_type.lower().startswith(
+            self.type.lower() + "/"
+        ):
+            levels = arm_type[len(self.type) + 1 :].split("/")
+            return _parse(f"{self.text}/{'/default/'.join(levels)}/{name}")
+        if arm_type.count("/") != 1:
+            raise InvalidId(
+                f"{arm_type} needs an owner of type {arm_type.rpartition('/')[0]}, not {self.type}"
+            )
+        return _parse(f"{self.text}/providers/{arm_type}/{name}")
+
+    @property
+    def ancestors(self) -> tuple[ArmId, ...]:
+        """Nearest first, without the subscription."""
+        if self.parent is None or self.parent.parent is None:
+            return ()
+        return (self.parent, *self.parent.ancestors)
+
+    @property
+    def subscription(self) -> str:
+        return self.text.split("/", 3)[2]
+
+    @property
+    def provider(self) -> str:
+        return self.type.partition("/")[0]
+
+    @property
+    def root(self) -> ArmId:
+        """The top-level resource that this one is part of, or itself."""
+        return self.parent.root if self.nested and self.parent else self
+
+    @property
+    def path(self) -> str:
+        """The id as a percent-encoded URL path."""
+        return quote(self.text, safe="/")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@lru_cache(maxsize=2048)
+def _parse(text: str) -> ArmId:
+    parts = text.split("/")
+    if len(parts) < 3 or parts[0] or parts[1].lower() != "subscriptions":
+        raise InvalidId(f"{text[:200]!r} is not an ARM id: it must start with /subscriptions/")
+    if len(parts) % 2 == 0 or len(parts) > MAX_SEGMENTS:
+        raise InvalidId(f"{text[:200]!r} is not an ARM id: types and names must pair up, at most 15 times")
+    level, name = check_segment(parts[-2]), check_segment(parts[-1])
+    if len(parts) == 3:
+        return ArmId(text.lower(), text, SUBSCRIPTION_TYPE, name, None, False)
+    if len(parts) == 5 and level.lower() == "resourcegroups":
+        return ArmId(text.lower(), text, GROUP_TYPE, name, _parse("/".join(parts[:3])), False)
+    if level.lower() == "providers":
+        raise InvalidId(f"{text[:200]!r} is not an ARM id: it ends at a provider")
+    if len(parts) >= 7 and parts[-4].lower() == "providers":
+        arm_type = f"{check_segment(parts[-3])}/{level}"
+        return ArmId(text.lower(), text, arm_type, name, _parse("/".join(parts[:-4])), False)
+    parent = _parse("/".join(parts[:-2]))
+    if parent.type in (GROUP_TYPE, SUBSCRIPTION_TYPE):
+        raise InvalidId(f"{text[:200]!r} is not an ARM id: /providers/ is missing before {level}")
+    return ArmId(text.lower(), text, f"{parent.type}/{level}", name, parent, True)

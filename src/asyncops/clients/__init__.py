@@ -1,0 +1,1 @@
+"""Resource clients: they report facts about Azure, and never see Kubernetes."""

@@ -1,0 +1,33 @@
+"""Resource groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from asyncops.armid import GROUP_TYPE, ArmId
+from asyncops.clients.base import ArmClient
+from asyncops.clients.facts import Target
+from asyncops.clients.protocol import Arm, Kind, NameRule
+from asyncops.names import Json
+
+
+class ResourceGroupClient(ArmClient):
+    async def holdings(self, arm: Arm, target: Target) -> Sequence[Json]:
+        """The group's top-level resources. The list lags behind deletions, so the loop confirms each."""
+        listed = await arm.list(f"{target.id.path}/resources", self.kind.api_version)
+        return [item for item in listed if not ArmId.parse(item["id"]).nested]
+
+
+CLIENTS = (
+    ResourceGroupClient(
+        Kind(
+            name="ResourceGroup",
+            arm_type=GROUP_TYPE,
+            api_version="2025-04-01",
+            owner=None,
+            owner_required=False,
+            stateful=False,
+            name_rule=NameRule(r"[-\w.()]{0,89}[-\w()]", "1-90 letters, digits or _-.(), with no final dot"),
+        )
+    ),
+)

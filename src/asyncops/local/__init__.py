@@ -1,0 +1,1 @@
+"""A simulated Azure and a local control plane. The operator never imports this package."""

@@ -1,0 +1,1 @@
+"""The generic loop: gather facts, decide, save, make at most one change."""

@@ -1,0 +1,46 @@
+"""The names that manifests, scripts and stored objects depend on."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+GROUP = "azure.asyncops.io"
+VERSION = "v1"
+API_VERSION = f"{GROUP}/{VERSION}"
+GENERIC_KIND = "AzureResource"
+
+BODY_FIELDS = (
+    "location",
+    "tags",
+    "sku",
+    "kind",
+    "identity",
+    "zones",
+    "plan",
+    "extendedLocation",
+    "managedBy",
+    "properties",
+)
+
+FINALIZER = "asyncops.io/finalizer"
+CREDENTIAL_FINALIZER = "asyncops.io/credential"
+OWNER_TAG = "asyncops-owner"
+DEFAULT_CREDENTIAL = "asyncops-credential"
+SERVICE_ACCOUNT = "asyncops"
+FIELD_MANAGER = "asyncops"
+
+ANNOTATION_PREFIX = "asyncops.io/"
+SKIP = "asyncops.io/skip"
+RESET = "asyncops.io/reset"
+APPROVE_RECREATE = "asyncops.io/approve-recreate"
+TAKE_OVER_FROM = "asyncops.io/take-over-from"
+ARM_TYPE = "asyncops.io/arm-type"
+GENERATED_FOR = "asyncops.io/generated-for"
+
+
+def plural(kind: str) -> str:
+    """The resource name under which one of our kinds is served."""
+    name = kind.lower()
+    if name.endswith("y") and name[-2:-1] not in "aeiou":
+        return name[:-1] + "ies"
+    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")

@@ -1,0 +1,95 @@
+"""The generated description of a kind's body. Commands read it; the operator never does."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from asyncops.clients.protocol import Kind
+from asyncops.names import Json
+
+BUILT_IN = Path(__file__).parent / "schemas"
+FREE_FORM = "x-kubernetes-preserve-unknown-fields"
+VALUES = "x-values"
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    """Facts about one ARM type at one API version. Paths look like `properties.list[*].field`."""
+
+    arm_type: str
+    api_version: str
+    source: str
+    """The SDK package and version that the facts were read from."""
+    reference: str
+    """Microsoft's page for the type."""
+    body: Json
+    """The writable fields, as OpenAPI. `x-values` lists known values, which Azure may extend."""
+    read_only: tuple[str, ...]
+    """What a GET shows and a PUT does not take. None of these is in `body`."""
+    create_only: tuple[str, ...]
+    """What the SDK says that an update does not take. `Kind.immutable` alone decides a recreation."""
+    write_only: tuple[str, ...]
+    secret: tuple[str, ...]
+
+    @staticmethod
+    def from_json(document: Json) -> Schema:
+        return Schema(
+            arm_type=document["armType"],
+            api_version=document["apiVersion"],
+            source=document["source"],
+            reference=document["reference"],
+            body=document["body"],
+            read_only=tuple(document["readOnly"]),
+            create_only=tuple(document["createOnly"]),
+            write_only=tuple(document["writeOnly"]),
+            secret=tuple(document["secret"]),
+        )
+
+    def fields(self) -> dict[str, Json]:
+        """The schema of every writable field, by path. `*` stands for any key of a map."""
+        return dict(_walk(self.body, ""))
+
+    def field(self, path: str) -> Json | None:
+        """The schema at a dotted path, or None where a manifest could not set it."""
+        node = self.body
+        for step in path.replace("[*]", ".[*]").split("."):
+            if node.get(FREE_FORM):
+                return {FREE_FORM: True}
+            inner = (
+                node.get("items")
+                if step == "[*]"
+                else node.get("properties", {}).get(step, node.get("additionalProperties"))
+            )
+            if inner is None:
+                return None
+            node = inner
+        return node
+
+
+def built_in(kind_name: str) -> str:
+    return str(BUILT_IN / f"{kind_name}.json")
+
+
+def load(kind: Kind) -> Schema | None:
+    """None for a kind that has no schema, whose body is free-form."""
+    return _read(kind.schema_file) if kind.schema_file else None
+
+
+@cache
+def _read(file: str) -> Schema:
+    return Schema.from_json(json.loads(Path(file).read_text(encoding="utf-8")))
+
+
+def _walk(node: Json, path: str) -> Iterator[tuple[str, Json]]:
+    if path:
+        yield path, node
+    for name, inner in node.get("properties", {}).items():
+        yield from _walk(inner, f"{path}.{name}" if path else name)
+    if "items" in node:
+        yield from _walk(node["items"], f"{path}[*]")
+    if "additionalProperties" in node:
+        yield from _walk(node["additionalProperties"], f"{path}.*")

@@ -1,0 +1,304 @@
+"""The CustomResourceDefinitions of every installed kind.
+
+No field has a default, so that a stored spec is exactly what its author wrote.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import yaml
+
+from asyncops import names
+from asyncops.clients import schema
+from asyncops.clients.protocol import Kind
+from asyncops.clients.registry import Registry
+from asyncops.names import Json
+
+MAX_STEPS = 200
+MAX_INPUTS = 100
+TYPE_PATTERN = r"^[A-Za-z0-9.]+(/[A-Za-z0-9_.-]+)+@[0-9]{4}-[0-9]{2}-[0-9]{2}(-[A-Za-z0-9.-]+)?$"
+
+_ANY: Json = {schema.FREE_FORM: True}
+_FREE_OBJECT: Json = {"type": "object", **_ANY}
+_TEXT_FIELDS = ("location", "kind", "managedBy")
+_READY = '.status.conditions[?(@.type=="Ready")]'
+_AGE = {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}
+_COLUMNS = [
+    {"name": "Ready", "type": "string", "jsonPath": f"{_READY}.status"},
+    {"name": "State", "type": "string", "jsonPath": ".status.state"},
+    {"name": "Reason", "type": "string", "jsonPath": f"{_READY}.reason"},
+    _AGE,
+    {"name": "Message", "type": "string", "jsonPath": f"{_READY}.message", "priority": 1},
+]
+
+
+def definitions(registry: Registry) -> list[Json]:
+    """Every typed kind, then AzureResource, Stack and Blueprint."""
+    return [*(typed(client.kind) for client in registry.typed.values()), *core()]
+
+
+def core() -> list[Json]:
+    """The kinds that no client stands behind."""
+    return [_generic(), _stack(), _blueprint()]
+
+
+def file_name(definition: Json) -> str:
+    return f"{definition['metadata']['name']}.yaml"
+
+
+def to_yaml(definition: Json) -> str:
+    return yaml.dump(definition, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
+
+
+def typed(kind: Kind) -> Json:
+    described = schema.load(kind)
+    fields = _enforced(described.body)["properties"] if described else _free_body()
+    if kind.options:
+        fields["options"] = _object(dict(kind.options), "Settings that are not part of the ARM body.")
+    root = _resource(fields, kind.owner, owner_required=kind.owner_required)
+    root["description"] = f"An Azure resource of type {kind.arm_type}, API version {kind.api_version}."
+    if described:
+        root["description"] += f" Its fields: {described.reference}"
+    definition = _definition(kind.name, root)
+    definition["metadata"]["annotations"] = {names.ARM_TYPE: kind.arm_type}
+    return definition
+
+
+def _generic() -> Json:
+    arm_type = _text("The ARM type and API version: Provider/type@version.", 256, pattern=TYPE_PATTERN)
+    arm_type["x-kubernetes-validations"] = [
+        {
+            "rule": "self == oldSelf || self.split('@')[0].lowerAscii() == oldSelf.split('@')[0].lowerAscii()",
+            "message": "type is part of the ARM id: only its version can change",
+        }
+    ]
+    root = _resource({"type": arm_type, **_free_body(), "options": _FREE_OBJECT}, None, owner_required=False)
+    root["required"] = ["spec"]
+    root["properties"]["spec"]["required"] = ["type"]
+    root["description"] = "An Azure resource of any ARM type."
+    return _definition(names.GENERIC_KIND, root)
+
+
+def _stack() -> Json:
+    spec = _object(
+        {
+            "blueprint": _text("The name of the Blueprint."),
+            "parameters": {**_FREE_OBJECT, "description": "Values for the Blueprint's parameters."},
+        },
+        required=["blueprint"],
+    )
+    root = _object({"spec": spec, "status": _FREE_OBJECT}, "One instance of a Blueprint.", required=["spec"])
+    return _definition("Stack", root)
+
+
+def _blueprint() -> Json:
+    step = _object(
+        {
+            "name": _text("Unique in the Blueprint.", 63),
+            "after": _list(_text(), "Steps that must be ready first, besides those that this one reads."),
+            "when": {**_ANY, "description": "A boolean or a $[...] expression. False leaves the step out."},
+            "object": {**_FREE_OBJECT, "description": "The object to make, with $[...] expressions."},
+        },
+        required=["name", "object"],
+    )
+    steps = {
+        **_list(step, "The objects that each Stack gets."),
+        "maxItems": MAX_STEPS,
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["name"],
+    }
+    spec = _object(
+        {
+            "parameters": {**_FREE_OBJECT, "description": "The JSON Schema of a Stack's parameters."},
+            "namespace": _text("Where the objects go. Default: the Stack's own namespace.", 1024),
+            "steps": steps,
+            "propagateAnnotations": _list(_text(), "Prefixes of the annotations that a Stack passes on."),
+        },
+        required=["steps"],
+    )
+    root = _object({"spec": spec}, "A template of Azure and Kubernetes objects.", required=["spec"])
+    definition = _definition("Blueprint", root)
+    definition["spec"]["scope"] = "Cluster"
+    del definition["spec"]["names"]["categories"]
+    version = definition["spec"]["versions"][0]
+    del version["subresources"]
+    version["additionalPrinterColumns"] = [_AGE]
+    return definition
+
+
+def _definition(kind: str, root: Json) -> Json:
+    plural = names.plural(kind)
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{names.GROUP}"},
+        "spec": {
+            "group": names.GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind,
+                "listKind": f"{kind}List",
+                "plural": plural,
+                "singular": kind.lower(),
+                "categories": ["azure"],
+            },
+            "versions": [
+                {
+                    "name": names.VERSION,
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}},
+                    "additionalPrinterColumns": _COLUMNS,
+                    "schema": {"openAPIV3Schema": root},
+                }
+            ],
+        },
+    }
+
+
+def _resource(fields: Json, owner_kind: str | None, *, owner_required: bool) -> Json:
+    spec = _object(
+        {
+            "azureName": _text("The name in Azure. Default: the object's name.", 260),
+            "owner": _owner(owner_kind),
+            **fields,
+            "inputs": _inputs(),
+            "outputs": _outputs(),
+            "policy": _policy(),
+            "credential": _text("The Secret that holds the Azure credential."),
+            "immutable": _list(_text(limit=1024), "More paths that only a recreation can change."),
+            "secretActions": _list(
+                _text(pattern="^[Ll]ist[A-Za-z0-9]*$"),
+                "list* actions to POST. Each reply is $(secrets.ACTION).",
+            ),
+        }
+    )
+    root = _object({"spec": spec, "status": _FREE_OBJECT})
+    if owner_required:
+        root["required"], spec["required"] = ["spec"], ["owner"]
+    # At the root, because a rule on a field does not run when the field is added or removed.
+    root["x-kubernetes-validations"] = [
+        {
+            "rule": f"self.?spec.?{field} == oldSelf.?spec.?{field}",
+            "fieldPath": f".spec.{field}",
+            "message": f"{field} is part of the ARM id and cannot change: make a new object",
+        }
+        for field in ("azureName", "owner")
+    ]
+    return root
+
+
+def _owner(implied: str | None) -> Json:
+    owner = _object(
+        {
+            "name": _text("An object in this namespace."),
+            "kind": _text(
+                f"That object's kind. Default: {implied}." if implied else "That object's kind.", 63
+            ),
+            "armId": _text("A resource that no object stands for.", 2048, pattern="^/"),
+        },
+        "The parent or scope in Azure.",
+    )
+    owner["x-kubernetes-validations"] = [
+        {"rule": "has(self.name) != has(self.armId)", "message": "set exactly one of name and armId"}
+    ]
+    return owner
+
+
+def _inputs() -> Json:
+    source = _object(
+        {
+            "kind": _text("An asyncops kind, Secret or ConfigMap.", 63),
+            "name": _text(),
+            "generate": _list(
+                _text(pattern="^[-._a-zA-Z0-9]+$"), "Keys to fill with random values before the first PUT."
+            ),
+        },
+        required=["kind", "name"],
+    )
+    source["x-kubernetes-validations"] = [
+        {"rule": "!has(self.generate) || self.kind == 'Secret'", "message": "generate needs kind: Secret"}
+    ]
+    return {
+        "type": "object",
+        "description": "Objects in this namespace to wait for, each read as $(NAME.field).",
+        "maxProperties": MAX_INPUTS,
+        "additionalProperties": source,
+    }
+
+
+def _outputs() -> Json:
+    strings = {"type": "object", "additionalProperties": {"type": "string"}}
+    output = _object(
+        {
+            "kind": _choice("", "Secret", "ConfigMap"),
+            "name": _text(),
+            "type": _text("The type of a Secret."),
+            "labels": strings,
+            "annotations": strings,
+            "data": {**strings, "description": "Values may read $(self...), $(secrets...) and the inputs."},
+        },
+        required=["kind", "name", "data"],
+    )
+    return _list(output, "Secrets and ConfigMaps to keep up to date.")
+
+
+def _policy() -> Json:
+    return _object(
+        {
+            "mode": _choice("Observe never writes to Azure. Default: Manage.", "Manage", "Observe"),
+            "recreate": _choice(
+                "For an immutable change or a vanished resource. Default: OnApproval if stateful, else Always.",
+                *("Always", "OnApproval", "Never"),
+            ),
+            "deletion": _choice(
+                "What deleting the object does in Azure.", "Delete", "Cascade", "Detach", "Protect"
+            ),
+            "adopt": {"type": "boolean", "description": "Take a resource that exists and has no owner."},
+            "ignoreChanges": _list(_text(limit=1024), "Paths that are set at creation, then left to others."),
+        }
+    )
+
+
+def _free_body() -> Json:
+    """Typeless, so that one expression can stand for a whole object or list."""
+    return {field: {"type": "string"} if field in _TEXT_FIELDS else _ANY for field in names.BODY_FIELDS}
+
+
+def _enforced(node: Json) -> Json:
+    """Known values become a hint: Azure adds to them, and a string may be an expression."""
+    result = {key: value for key, value in node.items() if key != schema.VALUES}
+    if schema.VALUES in node:
+        result["description"] = "Known values: " + ", ".join(map(str, node[schema.VALUES]))
+    if "properties" in node:
+        result["properties"] = {name: _enforced(inner) for name, inner in node["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if key in node:
+            result[key] = _enforced(node[key])
+    return result
+
+
+def _described(node: Json, description: str) -> Json:
+    return {**node, "description": description} if description else node
+
+
+def _object(fields: Json, description: str = "", **more: Any) -> Json:
+    return {**_described({"type": "object"}, description), **more, "properties": fields}
+
+
+def _text(description: str = "", limit: int = 253, **more: Any) -> Json:
+    return _described({"type": "string", "minLength": 1, "maxLength": limit, **more}, description)
+
+
+def _list(item: Json, description: str) -> Json:
+    return {"type": "array", "description": description, "items": item}
+
+
+def _choice(description: str, *values: str) -> Json:
+    return _described({"type": "string", "enum": list(values)}, description)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True

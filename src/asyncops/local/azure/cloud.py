@@ -1,0 +1,227 @@
+"""The simulated cloud: its front door for requests, and its back door for tests."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from asyncops.armid import ArmId
+from asyncops.local.azure import embedded
+from asyncops.local.azure.documents import clone, merged, value_at
+from asyncops.local.azure.entra import CLIENT_ID, Entra
+from asyncops.local.azure.faults import Fault, Faults
+from asyncops.local.azure.messages import WRITES, Call, Refusal, Request, Response
+from asyncops.local.azure.operations import Operations
+from asyncops.local.azure.quotas import Quotas
+from asyncops.local.azure.routes import Routes
+from asyncops.local.azure.settings import Settings
+from asyncops.local.azure.store import Destruction, Resource, Store
+from asyncops.names import Json
+
+
+class Cloud(Settings):
+    """ARM and Entra with no I/O, threads or sleeps. Time is whatever `clock` says. Any thread may call it."""
+
+    def __init__(
+        self,
+        *,
+        clock: Callable[[], float] = time.time,
+        origin: str = "https://arm.invalid",
+        latency: float = 0.0,
+        retry_after: float | None = None,
+        quotas: bool = False,
+        page_size: int = 1000,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(
+            clock=clock,
+            origin=origin,
+            latency=latency,
+            retry_after=retry_after,
+            quotas=quotas,
+            page_size=page_size,
+        )
+        self._lock = threading.RLock()
+        self._store, self._operations, self._quotas = Store(), Operations(), Quotas()
+        self._entra, self._faults = Entra(lambda: self.clock()), Faults(seed)
+        self._routes = Routes(self, self._store, self._operations)
+        self._requests = 0
+        self.habits = self._store.habits
+        self.principals = self._entra.principals
+        self.token_requests = self._entra.requests
+        self.log: list[Call] = []
+
+    def handle(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Response:
+        request = Request.parse(method, url, headers, body)
+        sign_in = Entra.serves(request)
+        with self._now() as now:
+            fault = self._faults.draw(request, sign_in=sign_in)
+            response = self._suffer(request, fault, now) if fault else self._answer(request, now)
+            self._requests += 1
+            response.headers.setdefault("x-ms-request-id", f"00000000-0000-0000-0000-{self._requests:012d}")
+            if not sign_in:
+                asked = (request.method, request.path, request.query, request.headers, request.json())
+                self.log.append(
+                    Call(now, *asked, response.status, response.code, self._entra.holder(request))
+                )
+        return response
+
+    def _answer(self, request: Request, now: float) -> Response:
+        if Entra.serves(request):
+            return self._entra.handle(request, self.origin)
+        remaining: dict[str, str] = {}
+        try:
+            client_id = self._entra.authorize(request)
+            remaining = self._quotas.spend(request, client_id, now, enforce=self.quotas)
+            response = self._routes.answer(request)
+        except Refusal as refusal:
+            response = refusal.response()
+        response.headers.update(remaining)
+        return response
+
+    def _suffer(self, request: Request, fault: Fault, now: float) -> Response:
+        if fault.operation:
+            request.failure = fault.refusal()
+            response = self._answer(request, now)
+            if request.failure:  # No operation took it, so the fault waits for the next request.
+                return response
+        elif fault.status is None:
+            response = self._answer(request, now)
+        else:
+            if fault.after:
+                self._answer(request, now)
+            response = fault.response()
+        fault.hits += 1
+        response.delay, response.cut = fault.delay, fault.cut
+        return response
+
+    @contextmanager
+    def _now(self) -> Iterator[float]:
+        """Hold the lock, with every operation that is due finished."""
+        with self._lock:
+            now = self.clock()
+            self._operations.advance(now)
+            yield now
+
+    # Tokens and faults
+
+    def issue_token(self, client_id: str = CLIENT_ID) -> str:
+        with self._lock:
+            return self._entra.issue(client_id)
+
+    def expire_tokens(self) -> None:
+        """Refuse every token issued so far. Time alone never does, as callers keep another clock."""
+        with self._lock:
+            self._entra.expire()
+
+    def expire_operations(self) -> None:
+        """Make every polling URL so far answer 404. The operations themselves go on."""
+        with self._lock:
+            self._operations.expire()
+
+    def inject(self, fault: Fault) -> Fault:
+        with self._lock:
+            self._faults.active.append(fault)
+        return fault
+
+    def clear_faults(self, *faults: Fault) -> None:
+        """Remove the given faults, or all of them."""
+        with self._lock:
+            self._faults.active = [each for each in self._faults.active if faults and each not in faults]
+
+    # Looking. Nothing from here on is logged, throttled or refused.
+
+    @property
+    def destroyed(self) -> list[Destruction]:
+        """What requests have destroyed, directly or not, less the built-in children."""
+        with self._now():
+            return self._store.destroyed
+
+    def writes(self, id: str | ArmId | None = None) -> list[Call]:
+        key = str(id).lower()
+        with self._lock:
+            writes = [call for call in self.log if call.method in WRITES]
+        return [call for call in writes if id is None or call.path.lower() == key]
+
+    def ids(self) -> list[str]:
+        """Every resource that someone made, which leaves out built-in children."""
+        with self._now():
+            return [each.id.text for each in self._store.resources.values() if not each.built_in]
+
+    def resource(self, id: str | ArmId) -> Json | None:
+        with self._now():
+            found = self._find(id)
+            return clone(self._store.show(found)) if found and not self._store.hidden(found) else None
+
+    def sent(self, id: str | ArmId) -> Json | None:
+        """The body of the last PUT that was accepted, with its write-only fields."""
+        with self._now():
+            found = self._find(id)
+            return clone(found.sent) if found else None
+
+    def incarnation(self, id: str | ArmId) -> int | None:
+        """A number that differs each time the id is made afresh."""
+        with self._now():
+            found = self._find(id)
+            return found.incarnation if found else None
+
+    def busy(self, id: str | ArmId) -> bool:
+        with self._now():
+            found = self._find(id)
+            return found is not None and found.operation is not None
+
+    def keys(self, id: str | ArmId, action: str | None = None) -> Json:
+        """The reply to an action, by default the one that lists the type's keys."""
+        with self._now():
+            return self._routes.action_reply(self._get(id), action and action.lower())
+
+    # Acting as someone else
+
+    def seed(self, id: str | ArmId, body: Json) -> None:
+        """Create or replace a resource at once. Missing ancestors are made too."""
+        parsed, body = ArmId.parse(str(id)), clone(body)
+        if parsed.parent is None:
+            raise ValueError("every subscription exists already")
+        with self._now() as now:
+            if self._store.find_parent(parsed.parent) is None:
+                self.seed(parsed.parent, {"location": body.get("location", "westeurope")})
+            children = embedded.changes(self._store, parsed, body, partial=True)
+            if resource := self._find(parsed):
+                self._store.write(resource, body, now)
+            else:
+                resource = self._store.add(parsed, self._get(parsed.parent), body, now)
+            resource.state = value_at(body, "properties.provisioningState") or resource.state
+            embedded.apply(self._store, resource, children, now, None)
+
+    def edit(self, id: str | ArmId, merge_patch: Json) -> None:
+        """Change anything about a resource, even what ARM would not let change."""
+        patch = clone(merge_patch)
+        with self._now() as now:
+            resource = self._get(id)
+            children = embedded.changes(self._store, resource.id, patch, partial=True)
+            body = merged(resource.body, patch)
+            properties = body["properties"] = dict(body.get("properties", {}))
+            resource.state = properties.pop("provisioningState", resource.state)
+            for name in self._store.habits_of(resource.id).embedded:
+                properties.pop(name, None)
+            self._store.replace(resource, body, now)
+            embedded.apply(self._store, resource, children, now, None)
+
+    def remove(self, id: str | ArmId) -> None:
+        """Make a resource vanish with all beneath it. A vault is left soft-deleted."""
+        with self._now() as now:
+            self._store.remove(self._get(id), now)
+
+    def rotate_keys(self, id: str | ArmId) -> None:
+        """Replace the keys of a resource and of all beneath it. No GET shows that this happened."""
+        with self._now():
+            for resource in self._get(id).subtree():
+                resource.rotations += 1
+
+    def _find(self, id: str | ArmId) -> Resource | None:
+        return self._store.find(ArmId.parse(str(id)))
+
+    def _get(self, id: str | ArmId) -> Resource:
+        if found := self._find(id):
+            return found
+        raise KeyError(f"{id} does not exist")

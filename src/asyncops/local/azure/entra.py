@@ -1,0 +1,185 @@
+"""Entra: who may sign in, and whose each token is."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+import jwt
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
+
+from asyncops.local.azure.messages import Refusal, Request, Response, reply
+
+SECRET_MARK = "SIMSECRET"
+"""Part of every key and token that the simulator makes, so that a search can find a leak."""
+
+SUBSCRIPTION = "00000000-0000-4000-8000-000000000001"
+TENANT = "00000000-0000-4000-8000-000000000002"
+CLIENT_ID = "00000000-0000-4000-8000-000000000003"
+CLIENT_SECRET = f"{SECRET_MARK}-client"
+IDENTITY_PATH = "/identity/oauth2/token"
+IDENTITY_HEADER = f"{SECRET_MARK}-identity"
+EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
+
+
+@dataclass(frozen=True)
+class Principal:
+    """The proofs that an application accepts. A client id with no Principal accepts any."""
+
+    secret: str | None = None
+    certificate: str | bytes | None = None
+    """PEM. A private key beside the certificate is ignored."""
+    subject: str | None = None
+    """Of a federated token, such as `system:serviceaccount:shop:asyncops`. Its issuer is not checked."""
+    subscriptions: Collection[str] | None = None
+    """Those in which it has rights. None: all."""
+
+
+class TokenRequest(NamedTuple):
+    """`proof` is `secret`, `certificate`, `federated` or `managed`."""
+
+    time: float
+    tenant: str
+    client_id: str
+    scope: str
+    proof: str
+    subject: str | None
+    status: int
+
+
+class Entra:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.principals: dict[str, Principal] = {}
+        self.requests: list[TokenRequest] = []
+        self.lifetime = 3600
+        self._clock = clock
+        self._holders: dict[str, str] = {}
+        self._expired: set[str] = set()
+
+    @staticmethod
+    def serves(request: Request) -> bool:
+        return not request.path.lower().startswith("/subscriptions/") and request.path.endswith(
+            ("/oauth2/v2.0/token", "/.well-known/openid-configuration", IDENTITY_PATH)
+        )
+
+    def handle(self, request: Request, origin: str) -> Response:
+        if request.path == IDENTITY_PATH:
+            return self._managed_identity(request)
+        if request.method == "POST":
+            return self._client_credentials(request)
+        base = f"{origin}/{request.segments[0]}"
+        return reply(
+            200,
+            {
+                "issuer": f"{base}/v2.0",
+                "authorization_endpoint": f"{base}/oauth2/v2.0/authorize",
+                "token_endpoint": f"{base}/oauth2/v2.0/token",
+            },
+        )
+
+    def issue(self, client_id: str) -> str:
+        token = f"{SECRET_MARK}-token-{len(self._holders)}"
+        self._holders[token] = client_id
+        return token
+
+    def expire(self) -> None:
+        self._expired = set(self._holders)
+
+    def holder(self, request: Request) -> str | None:
+        return self._holders.get(_bearer(request))
+
+    def authorize(self, request: Request) -> str:
+        """The caller's client id, if it may make this request."""
+        client_id = self.holder(request)
+        if client_id is None:
+            code = "InvalidAuthenticationToken" if _bearer(request) else "AuthenticationFailed"
+            raise Refusal(401, code, "The request has no valid bearer token.")
+        if _bearer(request) in self._expired:
+            challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'}
+            raise Refusal(401, "ExpiredAuthenticationToken", "The access token has expired.", challenge)
+        allowed = self.principals[client_id].subscriptions if client_id in self.principals else None
+        if allowed is not None and not any(
+            f"{request.path}/".lower().startswith(f"/subscriptions/{subscription}/".lower())
+            for subscription in allowed
+        ):
+            message = f"The client '{client_id}' has no authorization over scope '{request.path}'."
+            raise Refusal(403, "AuthorizationFailed", message)
+        return client_id
+
+    def _client_credentials(self, request: Request) -> Response:
+        form = dict(parse_qsl(request.content.decode(errors="replace")))
+        client_id, assertion = form.get("client_id", ""), form.get("client_assertion", "")
+        claims = _claims(assertion)
+        proof = (
+            "secret" if not assertion else "certificate" if claims.get("iss") == client_id else "federated"
+        )
+        if problem := self._problem(form, proof, claims):
+            response = reply(401, {"error": "invalid_client", "error_description": problem})
+        else:
+            token = self.issue(client_id)
+            response = reply(
+                200, {"token_type": "Bearer", "expires_in": self.lifetime, "access_token": token}
+            )
+        subject = str(claims["sub"]) if "sub" in claims else None
+        tenant, scope = request.segments[0], form.get("scope", "")
+        self.requests.append(
+            TokenRequest(self._clock(), tenant, client_id, scope, proof, subject, response.status)
+        )
+        return response
+
+    def _problem(self, form: dict[str, str], proof: str, claims: dict[str, object]) -> str | None:
+        if not form.get("client_id") or not (form.get("client_secret") or form.get("client_assertion")):
+            return "AADSTS7000216: A client id, and a client secret or assertion, are required."
+        principal = self.principals.get(form["client_id"])
+        if principal is None:
+            return None
+        if proof == "secret":
+            valid = form["client_secret"] == principal.secret
+            return None if valid else "AADSTS7000215: Invalid client secret provided."
+        if proof == "certificate":
+            valid = _signed_by(form["client_assertion"], principal.certificate)
+            return None if valid else "AADSTS700027: The assertion's certificate is not registered."
+        if principal.subject is None or claims.get("sub") != principal.subject:
+            return f"AADSTS700213: No federated identity record matches the subject '{claims.get('sub')}'."
+        if claims.get("aud") not in (EXCHANGE_AUDIENCE, [EXCHANGE_AUDIENCE]):
+            return f"AADSTS700212: No federated identity record matches the audience '{claims.get('aud')}'."
+        return None
+
+    def _managed_identity(self, request: Request) -> Response:
+        """The protocol of App Service, which azure-identity speaks when IDENTITY_ENDPOINT is set."""
+        client_id, resource = request.query.get("client_id", CLIENT_ID), request.query.get("resource", "")
+        if request.headers.get("X-IDENTITY-HEADER") == IDENTITY_HEADER:
+            token = {"token_type": "Bearer", "access_token": self.issue(client_id), "resource": resource}
+            response = reply(200, token | {"expires_on": str(int(self._clock()) + self.lifetime)})
+        else:
+            response = reply(401, {"statusCode": 401, "message": "X-IDENTITY-HEADER is missing or wrong."})
+        self.requests.append(
+            TokenRequest(self._clock(), TENANT, client_id, resource, "managed", None, response.status)
+        )
+        return response
+
+
+def _bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else ""
+
+
+def _claims(assertion: str) -> dict[str, object]:
+    try:
+        return dict(jwt.decode(assertion, options={"verify_signature": False}))
+    except jwt.InvalidTokenError:
+        return {}
+
+
+def _signed_by(assertion: str, pem: str | bytes | None) -> bool:
+    if pem is None:
+        return False
+    key = x509.load_pem_x509_certificate(pem.encode() if isinstance(pem, str) else pem).public_key()
+    if not isinstance(key, RSAPublicKey):
+        return False
+    try:
+        jwt.decode(assertion, key, ["RS256", "PS256"], options={"verify_aud": False})
+    except jwt.InvalidTokenError:
+        return False
+    return True

@@ -1,0 +1,82 @@
+"""Scripted failures."""
+
+import random
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from asyncops.local.azure.messages import WRITES, Refusal, Request, Response, reply
+from asyncops.names import Json
+
+_USUAL_CODES = {
+    400: "BadRequest",
+    401: "ExpiredAuthenticationToken",
+    403: "AuthorizationFailed",
+    404: "ResourceNotFound",
+    409: "Conflict",
+    412: "PreconditionFailed",
+    429: "SubscriptionRequestsThrottled",
+    502: "BadGateway",
+    503: "ServiceUnavailable",
+    504: "GatewayTimeout",
+}
+
+
+@dataclass(eq=False)
+class Fault:
+    """What goes wrong, and for which requests."""
+
+    method: str | None = None
+    path: str = ""
+    """A regular expression, searched without regard to case. It meets sign-ins only if it says `oauth2`."""
+    times: int | None = 1
+    """None: until the fault is removed."""
+    status: int | None = 500
+    """None: the true reply, which with `delay` makes a slow call."""
+    code: str | None = None
+    message: str = "The simulator was told to fail this request."
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | str | Json | None = None
+    """Sent in place of ARM's error envelope."""
+    after: bool = False
+    """The call takes effect, and only its reply is lost."""
+    delay: float = 0.0
+    cut: bool = False
+    operation: bool = False
+    """The call is accepted, and its long operation ends Failed."""
+    probability: float = 1.0
+    hits: int = field(default=0, init=False)
+
+    def refusal(self) -> Refusal:
+        status = self.status or 500
+        code = self.code or _USUAL_CODES.get(status, "InternalServerError")
+        return Refusal(status, code, self.message, self.headers)
+
+    def response(self) -> Response:
+        if self.body is None:
+            return self.refusal().response()
+        if isinstance(self.body, dict):
+            return reply(self.status or 500, self.body, self.headers)
+        response = reply(self.status or 500, None, self.headers)
+        response.body = self.body.encode() if isinstance(self.body, str) else self.body
+        return response
+
+
+class Faults:
+    def __init__(self, seed: int) -> None:
+        self.active: list[Fault] = []
+        self._random = random.Random(seed)
+
+    def draw(self, request: Request, *, sign_in: bool) -> Fault | None:
+        """The first fault that strikes this request."""
+        for fault in self.active:
+            if (
+                (fault.times is None or fault.hits < fault.times)
+                and (fault.method is None or fault.method.upper() == request.method)
+                and (not fault.operation or request.method in WRITES)
+                and (not sign_in or "oauth2" in fault.path.lower())
+                and re.search(fault.path, request.path, re.IGNORECASE)
+                and self._random.random() < fault.probability
+            ):
+                return fault
+        return None

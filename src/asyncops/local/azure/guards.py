@@ -1,0 +1,125 @@
+"""The reasons for which ARM refuses a request. Each function raises a Refusal, or lets it through."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from asyncops.armid import GROUP_TYPE, ArmId
+from asyncops.local.azure.documents import value_at
+from asyncops.local.azure.generated import region
+from asyncops.local.azure.messages import Refusal, Request
+from asyncops.local.azure.store import ROLE_ASSIGNMENT, Resource, Store
+from asyncops.names import Json
+
+LOCK = "microsoft.authorization/locks"
+MAX_TAGS = 50
+
+
+def scope(store: Store, id: ArmId) -> Resource:
+    """The resource under which something is to be written or listed."""
+    found = store.find_parent(id)
+    if found is None or store.hidden(found):
+        raise missing(store, id, "ParentResourceNotFound")
+    return found
+
+
+def existing(store: Store, id: ArmId) -> Resource:
+    found = store.find(id)
+    if found is None or store.hidden(found):
+        orphan = id.parent is not None and store.find(id.parent) is None
+        raise missing(store, id, "ParentResourceNotFound" if orphan else "ResourceNotFound")
+    return found
+
+
+def missing(store: Store, id: ArmId, code: str) -> Refusal:
+    top = (id, *id.ancestors)[-1]
+    if top.type == GROUP_TYPE and store.find(top) is None:
+        return Refusal(404, "ResourceGroupNotFound", f"Resource group '{top.name}' could not be found.")
+    return Refusal(404, code, f"The resource '{id.type}/{id.name}' was not found.")
+
+
+def idle(store: Store, id: ArmId, nearest: Resource) -> None:
+    """`nearest` is the resource itself, or its parent if it does not exist yet."""
+    for resource in nearest.lineage():
+        if resource.operation:
+            message = f"'{resource.id}' is busy: it is {resource.state.lower()}."
+            raise Refusal(409, store.habits_of(resource.id).busy_code, message)
+    if (id.nested or nearest.id == id) and store.habits_of(nearest.root.id).one_at_a_time:
+        other = nearest.root.family_operation
+        if other and other.status == "InProgress":
+            message = f"Another operation is in progress on '{other.target}'."
+            raise Refusal(409, store.habits_of(nearest.root.id).busy_code, message)
+
+
+def unlocked(id: ArmId, scopes: Iterable[Resource], *, deleting: bool) -> None:
+    if id.type.lower() == LOCK:
+        return
+    for resource in scopes:
+        for lock in resource.of_type(LOCK):
+            if deleting or str(value_at(lock.body, "properties.level")).lower() == "readonly":
+                raise Refusal(409, "ScopeLocked", f"'{id}' cannot be changed: '{resource.id}' is locked.")
+
+
+def preconditions(store: Store, request: Request, id: ArmId, resource: Resource | None) -> None:
+    if not store.habits_of(id).etag:
+        return
+    expected = request.headers.get("If-Match")
+    stale = expected is not None and (resource is None or expected not in ("*", store.etag(resource)))
+    if stale or (resource is not None and request.headers.get("If-None-Match") == "*"):
+        raise Refusal(412, "PreconditionFailed", f"The ETag of '{id}' does not meet the precondition.")
+
+
+def well_formed(store: Store, id: ArmId, body: Json) -> None:
+    if store.habits_of(id).needs_location and not body.get("location"):
+        raise Refusal(400, "LocationRequired", "The location property is required for this definition.")
+    tags = body.get("tags") or {}
+    if len(tags) > MAX_TAGS or any(len(str(value)) > 256 for value in tags.values()):
+        raise Refusal(400, "InvalidTag", f"At most {MAX_TAGS} tags are allowed, of 256 characters each.")
+
+
+def unchanged(store: Store, resource: Resource, body: Json) -> None:
+    """An immutable value may be left out, or be spelt as it was sent or as it is shown."""
+    was, now = region(resource.body.get("location")), region(body.get("location"))
+    if was and now and was != now:
+        code = "InvalidResourceGroupLocation" if resource.id.type == GROUP_TYPE else "InvalidResourceLocation"
+        raise Refusal(409, code, f"'{resource.id.name}' already exists in location '{was}'.")
+    habits = store.habits_of(resource.id)
+    for path in habits.immutable:
+        value = value_at(body, path)
+        allowed = [
+            value_at(resource.body, path),
+            value_at(resource.sent, path) or value_at(resource.body, path),
+        ]
+        if value is not None and _folded(value) not in map(_folded, allowed):
+            raise Refusal(400, habits.immutable_code, f"Changing '{path}' is not allowed.")
+
+
+def unclaimed(store: Store, id: ArmId, body: Json) -> None:
+    claim = store.claim_of(id, body)
+    if claim and claim in store.claims and store.claims[claim].id != id:
+        if code := store.habits_of(id).name_taken_code:
+            raise Refusal(409, code, f"The name '{id.name}' is already taken.")
+        raise Refusal(409, "RoleAssignmentExists", "The role assignment already exists.")
+
+
+def replicated(store: Store, id: ArmId, body: Json, made_before: float) -> None:
+    principal = str(value_at(body, "properties.principalId")).lower()
+    if id.type.lower() == ROLE_ASSIGNMENT and store.principals.get(principal, made_before) > made_before:
+        raise Refusal(400, "PrincipalNotFound", f"Principal {principal} does not exist in the directory.")
+
+
+def deletable(store: Store, resource: Resource) -> None:
+    habits = store.habits_of(resource.id)
+    if habits.always_exists:
+        raise Refusal(405, "MethodNotAllowed", f"A {resource.id.type} cannot be deleted.")
+    doomed = {each.id.key: each for each in resource.subtree()}
+    unlocked(resource.id, [*resource.lineage(), *doomed.values()], deleting=True)
+    if habits.children_first and any(each.id.nested and each.parent is resource for each in doomed.values()):
+        raise Refusal(409, "CannotDeleteResource", "Nested resources exist, and must be deleted first.")
+    for key, each in doomed.items():
+        code = store.habits_of(each.id).in_use_code
+        if code and (users := [user for user in store.users.get(key, ()) if user not in doomed]):
+            raise Refusal(400, code, f"'{each.id}' is in use by '{store.resources[min(users)].id}'.")
+
+
+def _folded(value: Any) -> str:
+    return str(value or "").lower()

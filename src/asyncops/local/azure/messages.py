@@ -1,0 +1,102 @@
+"""Requests, replies and the record of both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import orjson
+from multidict import CIMultiDict
+
+from asyncops.names import Json
+
+WRITES = ("PUT", "PATCH", "DELETE")
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    segments: list[str]
+    path: str
+    query: dict[str, str]
+    headers: CIMultiDict[str]
+    content: bytes
+    failure: "Refusal | None" = None
+    """How the long operation that this request starts is to end, if a fault says so."""
+
+    @classmethod
+    def parse(cls, method: str, url: str, headers: Mapping[str, str], content: bytes) -> Self:
+        parts = urlsplit(url)
+        segments = [unquote(segment) for segment in parts.path.split("/") if segment]
+        path, query = "/" + "/".join(segments), dict(parse_qsl(parts.query))
+        return cls(method.upper(), segments, path, query, CIMultiDict(headers), content)
+
+    def json(self) -> Any:
+        """A fresh copy of the body, or None if it is not JSON."""
+        try:
+            return orjson.loads(self.content) if self.content else None
+        except orjson.JSONDecodeError:
+            return None
+
+    def document(self) -> Json:
+        body = self.json()
+        if not isinstance(body, dict):
+            raise Refusal(400, "InvalidRequestContent", "The request's content is not a JSON object.")
+        for name in ("properties", "tags", "identity"):
+            if not isinstance(body.get(name), dict | None):
+                raise Refusal(400, "InvalidRequestContent", f"'{name}' is not a JSON object.")
+        return body
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: CIMultiDict[str] = field(default_factory=CIMultiDict)
+    body: bytes = b""
+    delay: float = 0.0
+    """Seconds for which the server says nothing."""
+    cut: bool = False
+    """Whether the connection is closed in place of this reply."""
+    code: str | None = None
+
+    def json(self) -> Any:
+        return orjson.loads(self.body)
+
+
+def reply(status: int, body: Any = None, headers: Mapping[str, str] | None = None) -> Response:
+    response = Response(status, CIMultiDict(headers or {}))
+    if body is not None:
+        response.body = orjson.dumps(body)
+        response.headers.setdefault("Content-Type", "application/json; charset=utf-8")
+    return response
+
+
+class Refusal(Exception):
+    """An error that ARM answers with."""
+
+    def __init__(
+        self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.error = {"code": code, "message": message}
+        self.headers = headers
+
+    def response(self) -> Response:
+        response = reply(self.status, {"error": self.error}, self.headers)
+        response.code = self.error["code"]
+        return response
+
+
+class Call(NamedTuple):
+    """One request to ARM. `body` is its parsed JSON, and `code` the error code of the reply."""
+
+    time: float
+    method: str
+    path: str
+    query: dict[str, str]
+    headers: CIMultiDict[str]
+    body: Any
+    status: int
+    code: str | None
+    client_id: str | None

@@ -1,0 +1,34 @@
+"""What a test may change about a cloud while it runs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from asyncops.armid import ArmId
+
+
+@dataclass(eq=False, kw_only=True)
+class Settings:
+    clock: Callable[[], float]
+    origin: str
+    """The start of every polling URL and nextLink."""
+    latency: float
+    """Seconds that a long operation takes."""
+    retry_after: float | None
+    quotas: bool
+    page_size: int
+    latencies: dict[str, float] = field(default_factory=dict)
+    """In place of `latency`, by ARM type in lower case."""
+    replication_delay: float = 0.0
+    """Seconds for which a new identity cannot be given a role."""
+    unregistered: set[str] = field(default_factory=set)
+    """Provider namespaces that refuse writes until they are registered."""
+
+    def latency_of(self, id: ArmId) -> float:
+        return self.latencies.get(id.type.lower(), self.latency)
+
+    def is_registered(self, namespace: str) -> bool:
+        return namespace.lower() not in map(str.lower, self.unregistered)
+
+    def retry_header(self) -> dict[str, str]:
+        return {} if self.retry_after is None else {"Retry-After": str(math.ceil(self.retry_after))}

@@ -1,0 +1,73 @@
+"""What Key Vault adds: soft delete, recovery, purging and access policies."""
+
+from asyncops.armid import ArmId
+from asyncops.local.azure.documents import merged, timestamp, value_at, with_value
+from asyncops.local.azure.generated import region
+from asyncops.local.azure.messages import Refusal
+from asyncops.local.azure.store import Resource, Store
+from asyncops.names import Json
+
+DELETED = "microsoft.keyvault/locations/deletedvaults"
+ACCESS_POLICIES = "microsoft.keyvault/vaults/accesspolicies"
+_PROTECTION, _POLICIES = "properties.enablePurgeProtection", "properties.accessPolicies"
+
+
+def admit(store: Store, id: ArmId, body: Json, vault: Resource | None) -> Json:
+    """The body that a PUT of a vault stands for. A recovery brings back the old one beneath it."""
+    if vault:
+        if value_at(vault.body, _PROTECTION) and value_at(body, _PROTECTION) is False:
+            raise Refusal(400, "BadRequest", "Purge protection cannot be turned off.")
+        return with_value(body, _PROTECTION, True) if value_at(vault.body, _PROTECTION) else body
+    deleted = store.deleted.get(id.name.lower())
+    if str(value_at(body, "properties.createMode")).lower() != "recover":
+        if deleted:
+            raise Refusal(409, "ConflictError", f"A vault named '{id.name}' exists in the deleted state.")
+        return body
+    if not deleted or deleted.id != id or _region(deleted) != region(body.get("location")):
+        raise Refusal(400, "BadRequest", f"No deleted vault '{id}' can be recovered in this location.")
+    return with_value(merged(deleted.body, body), _POLICIES, value_at(deleted.body, _POLICIES))
+
+
+def find_deleted(store: Store, id: ArmId) -> Resource:
+    """`id` is the vault's address under `locations/.../deletedVaults`."""
+    vault = store.deleted.get(id.name.lower())
+    if vault is None or _deleted_id(vault).lower() != id.key:
+        raise Refusal(404, "DeletedVaultNotFound", f"The deleted vault '{id.name}' does not exist.")
+    return vault
+
+
+def check_purge(vault: Resource) -> None:
+    if value_at(vault.body, _PROTECTION):
+        raise Refusal(400, "MethodNotAllowed", f"The vault '{vault.id.name}' has purge protection.")
+
+
+def show_deleted(vault: Resource) -> Json:
+    days = value_at(vault.body, "properties.softDeleteRetentionInDays") or 90
+    properties = {
+        "vaultId": vault.id.text,
+        "location": _region(vault),
+        "tags": vault.body.get("tags", {}),
+        "deletionDate": timestamp(vault.changed),
+        "scheduledPurgeDate": timestamp(vault.changed + days * 86400),
+    }
+    if value_at(vault.body, _PROTECTION):
+        properties["purgeProtectionEnabled"] = True
+    arm_type = "Microsoft.KeyVault/deletedVaults"
+    return {"id": _deleted_id(vault), "name": vault.id.name, "type": arm_type, "properties": properties}
+
+
+def with_policies(vault: Resource, verb: str, body: Json) -> Json:
+    """The vault's body after a PUT to `accessPolicies/add`, `replace` or `remove`."""
+    given = value_at(body, _POLICIES) or []
+    named = {value_at(policy, "objectId") for policy in given}
+    others = [each for each in value_at(vault.body, _POLICIES) or [] if each.get("objectId") not in named]
+    return with_value(vault.body, _POLICIES, others if verb.lower() == "remove" else others + given)
+
+
+def _region(vault: Resource) -> str:
+    return region(vault.body.get("location"))
+
+
+def _deleted_id(vault: Resource) -> str:
+    provider = f"/subscriptions/{vault.id.subscription}/providers/Microsoft.KeyVault"
+    return f"{provider}/locations/{_region(vault)}/deletedVaults/{vault.id.name}"

@@ -1,0 +1,82 @@
+"""Pinned conda-forge builds of the control plane's programs, installed once into the user's cache."""
+
+import asyncio
+import fcntl
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CHANNEL = "conda-forge"
+KUBERNETES = "1.34.3"
+
+_PLANE = (
+    f"kubernetes-server =={KUBERNETES}",
+    f"kubernetes-client =={KUBERNETES}",
+    "kubernetes-helm ==4.2.0",
+    "etcd ==3.4.16",
+)
+PACKAGES = {
+    "etcd": _PLANE,
+    "kube-apiserver": _PLANE,
+    "kube-controller-manager": _PLANE,
+    "kubectl": _PLANE,
+    "helm": _PLANE,
+    "prometheus": ("prometheus ==2.34.0",),
+}
+
+
+class ToolError(RuntimeError):
+    """A program could not be installed."""
+
+
+def cache_directory() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asyncops"
+
+
+def tool(name: str) -> Path:
+    """The path of one of `PACKAGES`, which is installed first if need be."""
+    if name not in PACKAGES:
+        raise ToolError(f"{name} is not one of {', '.join(PACKAGES)}")
+    specs = PACKAGES[name]
+    prefix = cache_directory() / f"tools-{hashlib.sha256(repr(specs).encode()).hexdigest()[:12]}"
+    if not (prefix / ".complete").exists():
+        _install_once(prefix, specs)
+    return prefix / "bin" / name
+
+
+def _install_once(prefix: Path, specs: tuple[str, ...]) -> None:
+    if importlib.util.find_spec("rattler") is None:
+        raise ToolError("the local control plane needs the dev extra: pip install 'asyncops[dev]'")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (prefix / ".complete").exists():
+            return
+        shutil.rmtree(prefix, ignore_errors=True)
+        # In a process of its own, so that the caller keeps neither the solver's memory nor its threads.
+        command = [sys.executable, "-m", __name__, str(prefix), *specs]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
+            raise ToolError(f"could not install {', '.join(specs)} from {CHANNEL}:\n{result.stderr[-1000:]}")
+        (prefix / ".complete").touch()
+
+
+async def _install(prefix: Path, specs: list[str]) -> None:
+    import rattler
+
+    downloads = prefix.parent / "downloads"
+    records = await rattler.solve(
+        [CHANNEL],
+        specs,
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))

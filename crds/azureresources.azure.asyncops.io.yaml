@@ -48,8 +48,8 @@ spec:
                 pattern: ^[A-Za-z0-9.]+(/[A-Za-z0-9_.-]+)+@[0-9]{4}-[0-9]{2}-[0-9]{2}(-[A-Za-z0-9.-]+)?$
                 description: 'The ARM type and API version: Provider/type@version.'
                 x-kubernetes-validations:
-                - {rule: 'self == oldSelf || self.split(''@'')[0].lowerAscii() == oldSelf.split(''@'')[0].lowerAscii()',
-                  message: 'type is part of the ARM id: only its version can change'}
+                - {rule: 'self.split(''@'')[0].lowerAscii() == oldSelf.split(''@'')[0].lowerAscii()', message: 'type
+                    is part of the ARM id: only its version can change'}
               location: {type: string}
               tags: {x-kubernetes-preserve-unknown-fields: true}
               sku: {x-kubernetes-preserve-unknown-fields: true}
@@ -110,8 +110,7 @@ spec:
                   recreate:
                     type: string
                     enum: [Always, OnApproval, Never]
-                    description: 'For an immutable change or a vanished resource. Default: OnApproval if stateful,
-                      else Always.'
+                    description: 'On an immutable change or a loss. Default: OnApproval if stateful, else Always.'
                   deletion:
                     type: string
                     enum: [Delete, Cascade, Detach, Protect]

@@ -44,15 +44,13 @@ spec:
                 x-kubernetes-validations:
                 - {rule: has(self.name) != has(self.armId), message: set exactly one of name and armId}
               location: {type: string}
-              tags: {x-kubernetes-preserve-unknown-fields: true}
-              sku: {x-kubernetes-preserve-unknown-fields: true}
-              kind: {type: string}
-              identity: {x-kubernetes-preserve-unknown-fields: true}
-              zones: {x-kubernetes-preserve-unknown-fields: true}
-              plan: {x-kubernetes-preserve-unknown-fields: true}
-              extendedLocation: {x-kubernetes-preserve-unknown-fields: true}
+              tags:
+                type: object
+                additionalProperties: {type: string}
               managedBy: {type: string}
-              properties: {x-kubernetes-preserve-unknown-fields: true}
+              properties:
+                type: object
+                properties: {}
               inputs:
                 type: object
                 description: Objects in this namespace to wait for, each read as $(NAME.field).
@@ -102,8 +100,7 @@ spec:
                   recreate:
                     type: string
                     enum: [Always, OnApproval, Never]
-                    description: 'For an immutable change or a vanished resource. Default: OnApproval if stateful,
-                      else Always.'
+                    description: 'On an immutable change or a loss. Default: OnApproval if stateful, else Always.'
                   deletion:
                     type: string
                     enum: [Delete, Cascade, Detach, Protect]
@@ -129,4 +126,5 @@ spec:
             is part of the ARM id and cannot change: make a new object'}
         - {rule: 'self.?spec.?owner == oldSelf.?spec.?owner', fieldPath: .spec.owner, message: 'owner is part of
             the ARM id and cannot change: make a new object'}
-        description: An Azure resource of type Microsoft.Resources/resourceGroups, API version 2025-04-01.
+        description: 'An Azure resource of type Microsoft.Resources/resourceGroups, API version 2025-04-01. Its
+          fields: https://learn.microsoft.com/azure/templates/microsoft.resources/2025-04-01/resourcegroups'

@@ -45,15 +45,220 @@ spec:
                 x-kubernetes-validations:
                 - {rule: has(self.name) != has(self.armId), message: set exactly one of name and armId}
               location: {type: string}
-              tags: {x-kubernetes-preserve-unknown-fields: true}
-              sku: {x-kubernetes-preserve-unknown-fields: true}
-              kind: {type: string}
-              identity: {x-kubernetes-preserve-unknown-fields: true}
-              zones: {x-kubernetes-preserve-unknown-fields: true}
-              plan: {x-kubernetes-preserve-unknown-fields: true}
-              extendedLocation: {x-kubernetes-preserve-unknown-fields: true}
-              managedBy: {type: string}
-              properties: {x-kubernetes-preserve-unknown-fields: true}
+              tags:
+                type: object
+                additionalProperties: {type: string}
+              sku:
+                type: object
+                properties:
+                  name: {type: string, description: 'Known values: Standard_LRS, Standard_GRS, Standard_RAGRS, Standard_ZRS,
+                      Premium_LRS, Premium_ZRS, Standard_GZRS, Standard_RAGZRS, StandardV2_LRS, StandardV2_GRS,
+                      StandardV2_ZRS, StandardV2_GZRS, PremiumV2_LRS, PremiumV2_ZRS'}
+              kind: {type: string, description: 'Known values: Storage, StorageV2, BlobStorage, FileStorage, BlockBlobStorage'}
+              identity:
+                type: object
+                properties:
+                  type: {type: string, description: 'Known values: None, SystemAssigned, UserAssigned, SystemAssigned,UserAssigned'}
+                  userAssignedIdentities:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      properties: {}
+              zones:
+                type: array
+                items: {type: string}
+              extendedLocation:
+                type: object
+                properties:
+                  name: {type: string}
+                  type: {type: string, description: 'Known values: EdgeZone'}
+              properties:
+                type: object
+                properties:
+                  allowedCopyScope: {type: string, description: 'Known values: PrivateLink, AAD, All'}
+                  publicNetworkAccess: {type: string, description: 'Known values: Enabled, Disabled, SecuredByPerimeter'}
+                  sasPolicy:
+                    type: object
+                    properties:
+                      sasExpirationPeriod: {type: string}
+                      expirationAction: {type: string, description: 'Known values: Log, Block'}
+                      requireUserBoundUserDelegationSas: {type: boolean}
+                      requireUserBoundUserDelegationSasAction: {type: string, description: 'Known values: None,
+                          Log, Block'}
+                  keyPolicy:
+                    type: object
+                    properties:
+                      keyExpirationPeriodInDays: {type: integer}
+                  customDomain:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      useSubDomainName: {type: boolean}
+                  encryption:
+                    type: object
+                    properties:
+                      services:
+                        type: object
+                        properties:
+                          blob:
+                            type: object
+                            properties:
+                              enabled: {type: boolean}
+                              keyType: {type: string, description: 'Known values: Service, Account'}
+                          file:
+                            type: object
+                            properties:
+                              enabled: {type: boolean}
+                              keyType: {type: string, description: 'Known values: Service, Account'}
+                          table:
+                            type: object
+                            properties:
+                              enabled: {type: boolean}
+                              keyType: {type: string, description: 'Known values: Service, Account'}
+                          queue:
+                            type: object
+                            properties:
+                              enabled: {type: boolean}
+                              keyType: {type: string, description: 'Known values: Service, Account'}
+                      keySource: {type: string, description: 'Known values: Microsoft.Storage, Microsoft.Keyvault'}
+                      requireInfrastructureEncryption: {type: boolean}
+                      keyvaultproperties:
+                        type: object
+                        properties:
+                          keyname: {type: string}
+                          keyversion: {type: string}
+                          keyvaulturi: {type: string}
+                      identity:
+                        type: object
+                        properties:
+                          userAssignedIdentity: {type: string}
+                          federatedIdentityClientId: {type: string}
+                  networkAcls:
+                    type: object
+                    properties:
+                      bypass: {type: string, description: 'Known values: None, Logging, Metrics, AzureServices'}
+                      resourceAccessRules:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            tenantId: {type: string}
+                            resourceId: {type: string}
+                      virtualNetworkRules:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            id: {type: string}
+                            action: {type: string}
+                            state: {type: string, description: 'Known values: Provisioning, Deprovisioning, Succeeded,
+                                Failed, NetworkSourceDeleted'}
+                      ipRules:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            value: {type: string}
+                            action: {type: string}
+                      ipv6Rules:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            value: {type: string}
+                            action: {type: string}
+                      defaultAction: {type: string, description: 'Known values: Allow, Deny'}
+                  accessTier: {type: string, description: 'Known values: Hot, Cool, Premium, Cold, Smart'}
+                  turboTier:
+                    type: object
+                    properties:
+                      status: {type: string, description: 'Known values: Enabled, Disabled'}
+                      targetPercent: {type: integer}
+                  azureFilesIdentityBasedAuthentication:
+                    type: object
+                    properties:
+                      directoryServiceOptions: {type: string, description: 'Known values: None, AADDS, AD, AADKERB'}
+                      activeDirectoryProperties:
+                        type: object
+                        properties:
+                          domainName: {type: string}
+                          netBiosDomainName: {type: string}
+                          forestName: {type: string}
+                          domainGuid: {type: string}
+                          domainSid: {type: string}
+                          azureStorageSid: {type: string}
+                          samAccountName: {type: string}
+                          accountType: {type: string, description: 'Known values: User, Computer'}
+                      defaultSharePermission: {type: string, description: 'Known values: None, StorageFileDataSmbShareReader,
+                          StorageFileDataSmbShareContributor, StorageFileDataSmbShareElevatedContributor'}
+                      smbOAuthSettings:
+                        type: object
+                        properties:
+                          isSmbOAuthEnabled: {type: boolean}
+                  supportsHttpsTrafficOnly: {type: boolean}
+                  isSftpEnabled: {type: boolean}
+                  isLocalUserEnabled: {type: boolean}
+                  enableExtendedGroups: {type: boolean}
+                  isHnsEnabled: {type: boolean}
+                  largeFileSharesState: {type: string, description: 'Known values: Disabled, Enabled'}
+                  routingPreference:
+                    type: object
+                    properties:
+                      routingChoice: {type: string, description: 'Known values: MicrosoftRouting, InternetRouting'}
+                      publishMicrosoftEndpoints: {type: boolean}
+                      publishInternetEndpoints: {type: boolean}
+                  dualStackEndpointPreference:
+                    type: object
+                    properties:
+                      publishIpv6Endpoint: {type: boolean}
+                  allowBlobPublicAccess: {type: boolean}
+                  minimumTlsVersion: {type: string, description: 'Known values: TLS1_0, TLS1_1, TLS1_2, TLS1_3'}
+                  allowSharedKeyAccess: {type: boolean}
+                  isNfsV3Enabled: {type: boolean}
+                  allowCrossTenantReplication: {type: boolean}
+                  defaultToOAuthAuthentication: {type: boolean}
+                  immutableStorageWithVersioning:
+                    type: object
+                    properties:
+                      enabled: {type: boolean}
+                      immutabilityPolicy:
+                        type: object
+                        properties:
+                          immutabilityPeriodSinceCreationInDays: {type: integer}
+                          state: {type: string, description: 'Known values: Unlocked, Locked, Disabled'}
+                          allowProtectedAppendWrites: {type: boolean}
+                  dnsEndpointType: {type: string, description: 'Known values: Standard, AzureDnsZone'}
+                  geoPriorityReplicationStatus:
+                    type: object
+                    properties:
+                      isBlobEnabled: {type: boolean}
+                  allowSharedKeyAccessForServices:
+                    type: object
+                    properties:
+                      blob:
+                        type: object
+                        properties:
+                          enabled: {type: boolean}
+                      file:
+                        type: object
+                        properties:
+                          enabled: {type: boolean}
+                      table:
+                        type: object
+                        properties:
+                          enabled: {type: boolean}
+                      queue:
+                        type: object
+                        properties:
+                          enabled: {type: boolean}
+                  dataCollaborationPolicyProperties:
+                    type: object
+                    properties:
+                      allowStorageConnectors: {type: boolean}
+                      allowBlobAccessPoints: {type: boolean}
+                      allowStorageDataShares: {type: boolean}
+                      allowCrossTenantDataSharing: {type: boolean}
+                  allowCrossTenantDelegationSas: {type: boolean}
               inputs:
                 type: object
                 description: Objects in this namespace to wait for, each read as $(NAME.field).
@@ -103,8 +308,7 @@ spec:
                   recreate:
                     type: string
                     enum: [Always, OnApproval, Never]
-                    description: 'For an immutable change or a vanished resource. Default: OnApproval if stateful,
-                      else Always.'
+                    description: 'On an immutable change or a loss. Default: OnApproval if stateful, else Always.'
                   deletion:
                     type: string
                     enum: [Delete, Cascade, Detach, Protect]
@@ -132,4 +336,5 @@ spec:
             is part of the ARM id and cannot change: make a new object'}
         - {rule: 'self.?spec.?owner == oldSelf.?spec.?owner', fieldPath: .spec.owner, message: 'owner is part of
             the ARM id and cannot change: make a new object'}
-        description: An Azure resource of type Microsoft.Storage/storageAccounts, API version 2025-06-01.
+        description: 'An Azure resource of type Microsoft.Storage/storageAccounts, API version 2026-09-01. Its fields:
+          https://learn.microsoft.com/azure/templates/microsoft.storage/2026-09-01/storageaccounts'

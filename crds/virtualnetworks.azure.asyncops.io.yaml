@@ -45,15 +45,273 @@ spec:
                 x-kubernetes-validations:
                 - {rule: has(self.name) != has(self.armId), message: set exactly one of name and armId}
               location: {type: string}
-              tags: {x-kubernetes-preserve-unknown-fields: true}
-              sku: {x-kubernetes-preserve-unknown-fields: true}
-              kind: {type: string}
-              identity: {x-kubernetes-preserve-unknown-fields: true}
-              zones: {x-kubernetes-preserve-unknown-fields: true}
-              plan: {x-kubernetes-preserve-unknown-fields: true}
-              extendedLocation: {x-kubernetes-preserve-unknown-fields: true}
-              managedBy: {type: string}
-              properties: {x-kubernetes-preserve-unknown-fields: true}
+              tags:
+                type: object
+                additionalProperties: {type: string}
+              extendedLocation:
+                type: object
+                properties:
+                  name: {type: string}
+                  type: {type: string, description: 'Known values: EdgeZone'}
+              properties:
+                type: object
+                properties:
+                  addressSpace:
+                    type: object
+                    properties:
+                      addressPrefixes:
+                        type: array
+                        items: {type: string}
+                      ipamPoolPrefixAllocations:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            pool:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            numberOfIpAddresses: {type: string}
+                  dhcpOptions:
+                    type: object
+                    properties:
+                      dnsServers:
+                        type: array
+                        items: {type: string}
+                  flowTimeoutInMinutes: {type: integer}
+                  subnets:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: string}
+                        name: {type: string}
+                        properties:
+                          type: object
+                          properties:
+                            addressPrefix: {type: string}
+                            addressPrefixes:
+                              type: array
+                              items: {type: string}
+                            networkSecurityGroup:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            routeTable:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            natGateway:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            serviceEndpoints:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  service: {type: string}
+                                  networkIdentifier:
+                                    type: object
+                                    properties:
+                                      id: {type: string}
+                                  locations:
+                                    type: array
+                                    items: {type: string}
+                            serviceEndpointPolicies:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  id: {type: string}
+                            ipAllocations:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  id: {type: string}
+                            delegations:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  id: {type: string}
+                                  properties:
+                                    type: object
+                                    properties:
+                                      serviceName: {type: string}
+                                  name: {type: string}
+                                  type: {type: string}
+                            privateEndpointNetworkPolicies: {type: string, description: 'Known values: Enabled,
+                                Disabled, NetworkSecurityGroupEnabled, RouteTableEnabled'}
+                            privateLinkServiceNetworkPolicies: {type: string, description: 'Known values: Enabled,
+                                Disabled'}
+                            applicationGatewayIPConfigurations:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  id: {type: string}
+                                  properties:
+                                    type: object
+                                    properties:
+                                      subnet:
+                                        type: object
+                                        properties:
+                                          id: {type: string}
+                                  name: {type: string}
+                            sharingScope: {type: string, description: 'Known values: Tenant, DelegatedServices'}
+                            defaultOutboundAccess: {type: boolean}
+                            ipamPoolPrefixAllocations:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  pool:
+                                    type: object
+                                    properties:
+                                      id: {type: string}
+                                  numberOfIpAddresses: {type: string}
+                            serviceGateway:
+                              type: object
+                              properties:
+                                id: {type: string}
+                  virtualNetworkPeerings:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: string}
+                        name: {type: string}
+                        properties:
+                          type: object
+                          properties:
+                            allowVirtualNetworkAccess: {type: boolean}
+                            allowForwardedTraffic: {type: boolean}
+                            allowGatewayTransit: {type: boolean}
+                            useRemoteGateways: {type: boolean}
+                            remoteVirtualNetwork:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            localAddressSpace:
+                              type: object
+                              properties:
+                                addressPrefixes:
+                                  type: array
+                                  items: {type: string}
+                                ipamPoolPrefixAllocations:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      pool:
+                                        type: object
+                                        properties:
+                                          id: {type: string}
+                                      numberOfIpAddresses: {type: string}
+                            localVirtualNetworkAddressSpace:
+                              type: object
+                              properties:
+                                addressPrefixes:
+                                  type: array
+                                  items: {type: string}
+                                ipamPoolPrefixAllocations:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      pool:
+                                        type: object
+                                        properties:
+                                          id: {type: string}
+                                      numberOfIpAddresses: {type: string}
+                            remoteAddressSpace:
+                              type: object
+                              properties:
+                                addressPrefixes:
+                                  type: array
+                                  items: {type: string}
+                                ipamPoolPrefixAllocations:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      pool:
+                                        type: object
+                                        properties:
+                                          id: {type: string}
+                                      numberOfIpAddresses: {type: string}
+                            remoteVirtualNetworkAddressSpace:
+                              type: object
+                              properties:
+                                addressPrefixes:
+                                  type: array
+                                  items: {type: string}
+                                ipamPoolPrefixAllocations:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      pool:
+                                        type: object
+                                        properties:
+                                          id: {type: string}
+                                      numberOfIpAddresses: {type: string}
+                            remoteBgpCommunities:
+                              type: object
+                              properties:
+                                virtualNetworkCommunity: {type: string}
+                            peeringState: {type: string, description: 'Known values: Initiated, Connected, Disconnected'}
+                            peeringSyncLevel: {type: string, description: 'Known values: FullyInSync, RemoteNotInSync,
+                                LocalNotInSync, LocalAndRemoteNotInSync'}
+                            doNotVerifyRemoteGateways: {type: boolean}
+                            peerCompleteVnets: {type: boolean}
+                            enableOnlyIPv6Peering: {type: boolean}
+                            localSubnetNames:
+                              type: array
+                              items: {type: string}
+                            remoteSubnetNames:
+                              type: array
+                              items: {type: string}
+                  enableDdosProtection: {type: boolean}
+                  enableVmProtection: {type: boolean}
+                  ddosProtectionPlan:
+                    type: object
+                    properties:
+                      id: {type: string}
+                  bgpCommunities:
+                    type: object
+                    properties:
+                      virtualNetworkCommunity: {type: string}
+                  encryption:
+                    type: object
+                    properties:
+                      enabled: {type: boolean}
+                      enforcement: {type: string, description: 'Known values: DropUnencrypted, AllowUnencrypted'}
+                  ipAllocations:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: string}
+                  privateEndpointVNetPolicies: {type: string, description: 'Known values: Disabled, Basic'}
+                  summarizedGatewayPrefixes:
+                    type: object
+                    properties:
+                      addressPrefixes:
+                        type: array
+                        items: {type: string}
+                      ipamPoolPrefixAllocations:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            pool:
+                              type: object
+                              properties:
+                                id: {type: string}
+                            numberOfIpAddresses: {type: string}
               inputs:
                 type: object
                 description: Objects in this namespace to wait for, each read as $(NAME.field).
@@ -103,8 +361,7 @@ spec:
                   recreate:
                     type: string
                     enum: [Always, OnApproval, Never]
-                    description: 'For an immutable change or a vanished resource. Default: OnApproval if stateful,
-                      else Always.'
+                    description: 'On an immutable change or a loss. Default: OnApproval if stateful, else Always.'
                   deletion:
                     type: string
                     enum: [Delete, Cascade, Detach, Protect]
@@ -132,4 +389,5 @@ spec:
             is part of the ARM id and cannot change: make a new object'}
         - {rule: 'self.?spec.?owner == oldSelf.?spec.?owner', fieldPath: .spec.owner, message: 'owner is part of
             the ARM id and cannot change: make a new object'}
-        description: An Azure resource of type Microsoft.Network/virtualNetworks, API version 2025-05-01.
+        description: 'An Azure resource of type Microsoft.Network/virtualNetworks, API version 2026-05-01. Its fields:
+          https://learn.microsoft.com/azure/templates/microsoft.network/2026-05-01/virtualnetworks'

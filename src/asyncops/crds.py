@@ -34,8 +34,17 @@ _COLUMNS = [
 
 
 def definitions(registry: Registry) -> list[Json]:
-    """Every typed kind, then AzureResource, Stack and Blueprint."""
-    return [*(typed(client.kind) for client in registry.typed.values()), *core()]
+    """Every typed kind, then AzureResource, Stack and Blueprint.
+
+    A kind whose schema cannot be read is left out, and added to `registry.failures`.
+    """
+    found = []
+    for name, client in registry.typed.items():
+        try:
+            found.append(typed(client.kind))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            registry.failures[name] = f"cannot read {client.kind.schema_file}: {error!r}"
+    return [*found, *core()]
 
 
 def core() -> list[Json]:
@@ -69,7 +78,7 @@ def _generic() -> Json:
     arm_type = _text("The ARM type and API version: Provider/type@version.", 256, pattern=TYPE_PATTERN)
     arm_type["x-kubernetes-validations"] = [
         {
-            "rule": "self == oldSelf || self.split('@')[0].lowerAscii() == oldSelf.split('@')[0].lowerAscii()",
+            "rule": "self.split('@')[0].lowerAscii() == oldSelf.split('@')[0].lowerAscii()",
             "message": "type is part of the ARM id: only its version can change",
         }
     ]
@@ -249,7 +258,7 @@ def _policy() -> Json:
         {
             "mode": _choice("Observe never writes to Azure. Default: Manage.", "Manage", "Observe"),
             "recreate": _choice(
-                "For an immutable change or a vanished resource. Default: OnApproval if stateful, else Always.",
+                "On an immutable change or a loss. Default: OnApproval if stateful, else Always.",
                 *("Always", "OnApproval", "Never"),
             ),
             "deletion": _choice(

@@ -18,9 +18,9 @@ def crds(
     from asyncops.crds import definitions, file_name, to_yaml
 
     registry = Registry.installed()
+    found = {definition["spec"]["names"]["kind"].lower(): definition for definition in definitions(registry)}
     for plugin, reason in registry.failures.items():
         typer.echo(f"warning: left out {plugin}: {reason}", err=True)
-    found = {definition["spec"]["names"]["kind"].lower(): definition for definition in definitions(registry)}
     if unknown := [name for name in kind or () if name.lower() not in found]:
         typer.echo(f"error: no installed kind is named {', '.join(unknown)}", err=True)
         raise typer.Exit(1)

@@ -35,7 +35,8 @@ class ArmClient:
         return _PRESENCE.get(str(state).lower(), Presence.BUSY) if state else Presence.OK
 
     def needs_recreation(self, path: str, live: Any, desired: Any) -> bool:
-        return True
+        """Azure shows nothing for a flag that was never set, so spelling out `false` is no change."""
+        return bool(live or desired)
 
     async def prepare(self, arm: Arm, target: Target, body: Json) -> Json:
         return body
@@ -70,15 +71,27 @@ class ArmClient:
         return None
 
     async def secrets(self, arm: Arm, target: Target, live: Observation) -> Mapping[str, Any]:
-        return {}
+        if self.kind.secrets_action is None:
+            return {}
+        reply = await self.action(arm, target, self.kind.secrets_action)
+        return {name: reply[name] for name in self.kind.secrets if reply.get(name) is not None}
+
+    async def action(self, arm: Arm, target: Target, name: str) -> Json:
+        """POST an action that answers at once, such as `listKeys`."""
+        reply = await arm.send("POST", f"{target.id.path}/{name}", target.api_version)
+        return reply.body if isinstance(reply.body, dict) else {}
 
     async def holdings(self, arm: Arm, target: Target) -> Sequence[Json]:
         held: list[Json] = []
         for collection, built_in in self.kind.children.items():
             ignored = {name.lower() for name in built_in}
-            items = await arm.list(f"{target.id.path}/{collection}", target.api_version)
+            items = await self.list_children(arm, target, collection)
             held += [item for item in items if item["id"].rpartition("/")[2].lower() not in ignored]
         return held
+
+    async def list_children(self, arm: Arm, target: Target, collection: str) -> Sequence[Json]:
+        """One of `kind.children`. Override where Azure refuses to list it for some resources."""
+        return await arm.list(f"{target.id.path}/{collection}", target.api_version)
 
     def _preconditions(self, target: Target, live: Observation) -> dict[str, str]:
         """Only the network provider is known to honour both; a body that carries children needs one."""

@@ -75,6 +75,8 @@ class Kind:
     makes itself: `{"databases": ("master",), "blobServices/default/containers": ()}`."""
     secrets: tuple[str, ...] = ()
     """The names that `$(secrets.NAME)` may use."""
+    secrets_action: str | None = None
+    """The action to POST, such as `listKeys`, whose reply has each of `secrets` under its name."""
     name_rule: NameRule | None = None
     missing_from: tuple[str, ...] = ()
     """Values of `AZURE_CLOUD` that lack this type."""

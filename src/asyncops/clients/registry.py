@@ -6,10 +6,14 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 
 from asyncops.clients.base import ArmClient
+from asyncops.clients.isolation import IsolatedClient
+from asyncops.clients.loading import clash, fault, load_all
 from asyncops.clients.protocol import AsyncClient, Kind
 from asyncops.names import GENERIC_KIND
 
 ENTRY_POINT_GROUP = "asyncops.clients"
+BUILT_IN = "asyncops.clients.catalogue:CLIENTS"
+IMPORT_SECONDS = 10.0
 
 
 class Registry:
@@ -20,8 +24,17 @@ class Registry:
         self._by_type = {client.kind.arm_type.lower(): client for client in self.typed.values()}
 
     @classmethod
-    def installed(cls) -> Registry:
-        return cls(client for entry in entry_points(group=ENTRY_POINT_GROUP) for client in entry.load())
+    def installed(cls, import_seconds: float = IMPORT_SECONDS) -> Registry:
+        """The built-in kinds, then each plugin's. Whatever is wrong with a plugin goes to `failures`."""
+        entries = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: (entry.name, entry.value))
+        ours = [entry for entry in entries if entry.value == BUILT_IN]
+        clients: list[AsyncClient] = list(ours[0].load()) if ours else []
+        failures: dict[str, str] = {}
+        for entry, loaded in load_all([entry for entry in entries if entry not in ours], import_seconds):
+            problems = [loaded] if isinstance(loaded, str) else _admit(loaded, clients)
+            if problems:
+                failures[entry.value if entry.name in failures else entry.name] = "; ".join(problems)
+        return cls(clients, failures)
 
     @property
     def kinds(self) -> list[str]:
@@ -42,3 +55,16 @@ class Registry:
                 owner_required=False,
             )
         )
+
+
+def _admit(offered: Iterable[AsyncClient], clients: list[AsyncClient]) -> list[str]:
+    """Adds the sound ones to `clients`, and returns what is wrong with the others."""
+    problems = []
+    for client in offered:
+        if problem := fault(client) or clash(client.kind, (other.kind for other in clients)):
+            problems.append(problem)
+        else:
+            # A bare declaration runs none of the plugin's code, and needs no thread.
+            declared = type(client) is ArmClient and vars(client).keys() == {"kind"}
+            clients.append(client if declared else IsolatedClient(client))
+    return problems

@@ -8,14 +8,26 @@ from asyncops.armid import GROUP_TYPE, ArmId
 from asyncops.clients.base import ArmClient
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm, Kind, NameRule
+from asyncops.clients.schema import built_in
 from asyncops.names import Json
+
+# Azure adds these beside an Application Insights component, and leaves them when it goes.
+_LEFT_BY_AZURE = {
+    "microsoft.alertsmanagement/smartdetectoralertrules": "failure anomalies - ",
+    "microsoft.insights/actiongroups": "application insights smart detection",
+}
 
 
 class ResourceGroupClient(ArmClient):
     async def holdings(self, arm: Arm, target: Target) -> Sequence[Json]:
         """The group's top-level resources. The list lags behind deletions, so the loop confirms each."""
         listed = await arm.list(f"{target.id.path}/resources", self.kind.api_version)
-        return [item for item in listed if not ArmId.parse(item["id"]).nested]
+        return [item for item in listed if _counts(ArmId.parse(item["id"]))]
+
+
+def _counts(held: ArmId) -> bool:
+    made_by_azure = _LEFT_BY_AZURE.get(held.type.lower())
+    return not held.nested and not (made_by_azure and held.name.lower().startswith(made_by_azure))
 
 
 CLIENTS = (
@@ -28,6 +40,7 @@ CLIENTS = (
             owner_required=False,
             stateful=False,
             name_rule=NameRule(r"[-\w.()]{0,89}[-\w()]", "1-90 letters, digits or _-.(), with no final dot"),
+            schema_file=built_in("ResourceGroup"),
         )
     ),
 )

@@ -57,15 +57,13 @@ class Schema:
         """The schema at a dotted path, or None where a manifest could not set it."""
         node = self.body
         for step in path.replace("[*]", ".[*]").split("."):
-            if node.get(FREE_FORM):
-                return {FREE_FORM: True}
             inner = (
                 node.get("items")
                 if step == "[*]"
                 else node.get("properties", {}).get(step, node.get("additionalProperties"))
             )
             if inner is None:
-                return None
+                return {FREE_FORM: True} if node.get(FREE_FORM) else None
             node = inner
         return node
 

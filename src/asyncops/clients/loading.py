@@ -1,0 +1,95 @@
+"""Loads plugins, and says what is wrong with one that cannot be used."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any
+
+from asyncops.clients.protocol import AsyncClient, Kind
+from asyncops.names import GENERIC_KIND, plural
+
+_RESERVED = (GENERIC_KIND, "Stack", "Blueprint", "Secret", "ConfigMap")
+_METHODS = {
+    name: inspect.iscoroutinefunction(member)
+    for name, member in vars(AsyncClient).items()
+    if inspect.isfunction(member) and not name.startswith("_")
+}
+_LISTS = ("immutable", "write_only", "sensitive", "volatile", "embedded", "secrets", "missing_from")
+
+
+def load_all(entries: Sequence[EntryPoint], seconds: float) -> Iterator[tuple[EntryPoint, list[Any] | str]]:
+    """Each entry's clients, or why there are none. An import that hangs is left on its daemon thread."""
+    started = [(entry, _start(entry)) for entry in entries]
+    deadline = time.monotonic() + seconds
+    for entry, loading in started:
+        if not wait([loading], max(0, deadline - time.monotonic())).done:
+            yield entry, f"importing {entry.value} took more than {seconds:g} s"
+        elif error := loading.exception():
+            yield entry, f"loading {entry.value} raised {error!r}"
+        else:
+            yield entry, loading.result() or f"{entry.value} holds no client"
+
+
+def _start(entry: EntryPoint) -> Future[list[Any]]:
+    loading = Future[list[Any]]()
+
+    def load() -> None:
+        try:
+            found = entry.load()
+            loading.set_result(list(found) if isinstance(found, Iterable) else [found])
+        except BaseException as error:
+            loading.set_exception(error)
+
+    threading.Thread(target=load, name=f"import-{entry.name}", daemon=True).start()
+    return loading
+
+
+def fault(client: Any) -> str | None:
+    """Why this is not a usable client, if it is not."""
+    try:
+        if isinstance(client, type) or not isinstance(getattr(client, "kind", None), Kind):
+            return f"{client!r:.80} is not a client: it must be an instance whose `kind` is a Kind"
+        for name, is_async in _METHODS.items():
+            method = getattr(client, name, None)
+            if not callable(method) or inspect.iscoroutinefunction(method) != is_async:
+                return f"{name} must be {'an async' if is_async else 'a plain'} method"
+        return kind_fault(client.kind)
+    except Exception as error:
+        return f"checking the client raised {error!r}"
+
+
+def kind_fault(kind: Kind) -> str | None:
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,58}", kind.name):
+        return f"the kind {kind.name!r} must be 1-59 letters or digits, starting with a capital"
+    if plural(kind.name) in map(plural, _RESERVED):
+        return f"the kind {kind.name} is reserved"
+    if not re.fullmatch(r"[A-Za-z0-9.]+(/[\w.-]+)+", kind.arm_type):
+        return f"arm_type {kind.arm_type!r} must look like Microsoft.Cache/redis"
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d(-[\w.-]+)?", kind.api_version):
+        return f"api_version {kind.api_version!r} must look like 2024-11-01"
+    lists = {name: getattr(kind, name) for name in _LISTS}
+    lists |= {f"children[{name!r}]": value for name, value in kind.children.items()}
+    for name, value in lists.items():
+        if isinstance(value, str) or not all(isinstance(item, str) for item in value):
+            return f"{name} must be a tuple of strings (a tuple of one needs its comma)"
+    if kind.name_rule:
+        re.compile(kind.name_rule.pattern)
+    if kind.schema_file and not Path(kind.schema_file).is_file():
+        return f"schema_file {kind.schema_file} does not exist"
+    return None
+
+
+def clash(kind: Kind, taken: Iterable[Kind]) -> str | None:
+    for other in taken:
+        if plural(other.name) == plural(kind.name):
+            return f"the kind {other.name} is already registered"
+        if other.arm_type.lower() == kind.arm_type.lower():
+            return f"{kind.arm_type} is already served by the kind {other.name}"
+    return None

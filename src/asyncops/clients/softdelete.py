@@ -1,0 +1,87 @@
+"""Resources whose name stays taken for a time after they are deleted."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from asyncops.clients.base import ArmClient
+from asyncops.clients.bodies import dig
+from asyncops.clients.facts import Advice, ArmError, NotYet, Observation, Presence, Target
+from asyncops.clients.protocol import Arm
+from asyncops.names import OWNER_TAG, Json
+
+PURGE_OPTION: dict[str, Json] = {
+    "purgeOnDelete": {
+        "type": "boolean",
+        "description": "Destroy the soft-deleted resource too, on deletion and on recreation.",
+    }
+}
+_POLL_SECONDS = 10.0
+
+
+class SoftDeleteClient(ArmClient):
+    """Recovers a soft-deleted resource of ours, and purges it only under `options.purgeOnDelete`."""
+
+    def deleted_path(self, target: Target, location: str) -> str:
+        """Where Azure shows the resource while it is soft-deleted. `location` is ready for a URL."""
+        raise NotImplementedError
+
+    def had_id(self, deleted: Json, target: Target) -> bool:
+        """Whether what `deleted_path` shows once had the target's id, and not just its name."""
+        raise NotImplementedError
+
+    def recovery(self, body: Json) -> Json:
+        """The body of the PUT that brings the resource back."""
+        raise NotImplementedError
+
+    async def purge(self, arm: Arm, target: Target, deleted_path: str) -> None:
+        await arm.send("POST", f"{deleted_path}/purge", target.api_version)
+
+    async def before_put(self, arm: Arm, target: Target, body: Json, live: Observation) -> Json:
+        if live.presence is not Presence.ABSENT or not body.get("location") or self.recovery(body) == body:
+            return body
+        try:
+            deleted = await arm.get(self._path(target, body["location"]), target.api_version)
+        except ArmError as error:
+            # Deleted resources belong to the subscription, which an identity for one group cannot read.
+            if error.status != 403:
+                raise
+            return body
+        if deleted is None:
+            return body
+        if not self._ours(deleted.body, target):
+            raise ArmError(
+                "SoftDeletedByAnother",
+                f"a soft-deleted resource named {target.id.name} was not made by this object: "
+                "recover or purge it in Azure, or use another azureName",
+                Advice.WAIT,
+                status=409,
+            )
+        # Recovery brings back the old settings, so the manifest's go in a PUT of their own.
+        await arm.send("PUT", target.id.path, target.api_version, body=self.recovery(body))
+        raise NotYet(f"recovering the soft-deleted {target.id.name}", _POLL_SECONDS)
+
+    async def after_delete(self, arm: Arm, target: Target) -> None:
+        if target.options.get("purgeOnDelete") is not True or not target.location:
+            return
+        path = self._path(target, target.location)
+        deleted = await arm.get(path, target.api_version)
+        if deleted is None or not self._ours(deleted.body, target):
+            return
+        if dig(deleted.body, "properties.purgeProtectionEnabled"):
+            return  # Nobody can purge it, so waiting would hold the object for the whole retention.
+        try:
+            await self.purge(arm, target, path)
+        except ArmError as error:
+            if error.status not in (404, 409):  # An earlier purge has ended, or still runs.
+                raise
+        raise NotYet(f"purging the soft-deleted {target.id.name}", _POLL_SECONDS)
+
+    def _path(self, target: Target, location: str) -> str:
+        region = "".join(filter(str.isalnum, str(location).lower()))
+        return self.deleted_path(target, quote(region))
+
+    def _ours(self, deleted: Json, target: Target) -> bool:
+        tags = dig(deleted, "properties.tags") or deleted.get("tags") or {}
+        owner = next((value for name, value in tags.items() if name.lower() == OWNER_TAG), None)
+        return self.had_id(deleted, target) and owner == target.owner_tag

@@ -122,9 +122,11 @@ spec:
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
         required: [spec]
         x-kubernetes-validations:
-        - {rule: 'self.?spec.?azureName == oldSelf.?spec.?azureName', fieldPath: .spec.azureName, message: 'azureName
+        - {rule: 'has(oldSelf.spec) && has(oldSelf.spec.azureName) ? has(self.spec) && has(self.spec.azureName)
+            && self.spec.azureName == oldSelf.spec.azureName : !(has(self.spec) && has(self.spec.azureName))', fieldPath: .spec.azureName,
+          message: 'azureName is part of the ARM id and cannot change: make a new object'}
+        - {rule: 'has(oldSelf.spec) && has(oldSelf.spec.owner) ? has(self.spec) && has(self.spec.owner) && self.spec.owner
+            == oldSelf.spec.owner : !(has(self.spec) && has(self.spec.owner))', fieldPath: .spec.owner, message: 'owner
             is part of the ARM id and cannot change: make a new object'}
-        - {rule: 'self.?spec.?owner == oldSelf.?spec.?owner', fieldPath: .spec.owner, message: 'owner is part of
-            the ARM id and cannot change: make a new object'}
         description: 'An Azure resource of type Microsoft.DBforPostgreSQL/flexibleServers/configurations, API version
           2026-10-01. Its fields: https://learn.microsoft.com/azure/templates/microsoft.dbforpostgresql/2026-10-01/flexibleservers/configurations'

@@ -189,13 +189,19 @@ def _resource(fields: Json, owner_kind: str | None, *, owner_required: bool) -> 
     # At the root, because a rule on a field does not run when the field is added or removed.
     root["x-kubernetes-validations"] = [
         {
-            "rule": f"self.?spec.?{field} == oldSelf.?spec.?{field}",
+            "rule": _unchanged(field),
             "fieldPath": f".spec.{field}",
             "message": f"{field} is part of the ARM id and cannot change: make a new object",
         }
         for field in ("azureName", "owner")
     ]
     return root
+
+
+def _unchanged(field: str) -> str:
+    """Spelt out, because the API server puts no bound on the cost of comparing optional values."""
+    new, old = (f"has({side}.spec) && has({side}.spec.{field})" for side in ("self", "oldSelf"))
+    return f"{old} ? {new} && self.spec.{field} == oldSelf.spec.{field} : !({new})"
 
 
 def _owner(implied: str | None) -> Json:

@@ -12,6 +12,7 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
+from asyncops import paths
 from asyncops.clients.protocol import AsyncClient, Kind
 from asyncops.names import GENERIC_KIND, plural
 
@@ -79,6 +80,8 @@ def kind_fault(kind: Kind) -> str | None:
     for name, value in lists.items():
         if isinstance(value, str) or not all(isinstance(item, str) for item in value):
             return f"{name} must be a tuple of strings (a tuple of one needs its comma)"
+    for path in (*kind.immutable, *kind.write_only, *kind.sensitive, *kind.volatile, *kind.embedded):
+        paths.parse(path)
     if kind.name_rule:
         re.compile(kind.name_rule.pattern)
     if kind.schema_file and not Path(kind.schema_file).is_file():

@@ -80,8 +80,12 @@ class _Reader:
             if of.model in trail:
                 return {"type": "object", FREE_FORM: True}
         result: Json = {"type": "object", "properties": {}}
+        # An inline child often spells out its own type, which Azure accepts and ignores.
+        child = trail and {("id",), ("name",), ("properties",)} <= {field.keys[:1] for field in fields}
         for field in fields:
-            if field.keys == ("",):
+            if child and field.keys == ("type",):
+                result["properties"]["type"] = {"type": "string"}
+            elif field.keys == ("",):
                 result[FREE_FORM] = True
             elif field.visibility & {"create", "update"}:
                 at = _join(path, *field.keys)

@@ -1,0 +1,16 @@
+# Without purgeOnDelete, deleting this leaves a soft-deleted vault, and applying it again recovers that.
+apiVersion: azure.asyncops.io/v1
+kind: KeyVault
+metadata: {name: vault}
+spec:
+  azureName: estate-example-vault
+  owner: {name: estate}
+  location: $(owner.location)
+  inputs:
+    app: {kind: ManagedIdentity, name: app}
+  properties:
+    tenantId: $(app.properties.tenantId)
+    sku: {family: A, name: standard}
+    enableRbacAuthorization: true
+    softDeleteRetentionInDays: 7
+  options: {purgeOnDelete: true}

@@ -1,0 +1,37 @@
+# The password is generated once, into the Secret `mysql-admin`.
+apiVersion: azure.asyncops.io/v1
+kind: MySqlServer
+metadata: {name: mysql}
+spec:
+  azureName: estate-example-mysql
+  owner: {name: estate}
+  location: $(owner.location)
+  inputs:
+    admin: {kind: Secret, name: mysql-admin, generate: [password]}
+  sku: {name: Standard_B1ms, tier: Burstable}
+  properties:
+    administratorLogin: estate
+    administratorLoginPassword: $(admin.password)
+    version: 8.0.21
+    storage: {storageSizeGB: 32}
+  outputs:
+    - kind: Secret
+      name: mysql
+      data:
+        host: $(self.properties.fullyQualifiedDomainName)
+        user: $(self.properties.administratorLogin)
+        password: $(admin.password)
+---
+apiVersion: azure.asyncops.io/v1
+kind: MySqlDatabase
+metadata: {name: blog}
+spec:
+  owner: {name: mysql}
+  properties: {charset: utf8mb4, collation: utf8mb4_0900_ai_ci}
+---
+apiVersion: azure.asyncops.io/v1
+kind: MySqlFirewallRule
+metadata: {name: mysql-office}
+spec:
+  owner: {name: mysql}
+  properties: {startIpAddress: 203.0.113.0, endIpAddress: 203.0.113.15}

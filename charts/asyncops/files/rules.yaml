@@ -1,0 +1,50 @@
+groups:
+  - name: asyncops
+    rules:
+      - alert: AsyncopsAbsent
+        expr: absent(asyncops_leader)
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus sees no asyncops operator.
+      - alert: AsyncopsNoLeader
+        expr: sum by (namespace, job) (asyncops_leader) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of {{ $labels.job }} holds the Lease, so nothing is reconciled.
+      - alert: AsyncopsObjectsFailed
+        expr: sum by (namespace, job, kind, reason) (asyncops_objects{state="Failed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.kind }} objects have failed with {{ $labels.reason }}."
+      - alert: AsyncopsQueueSlow
+        expr: >-
+          histogram_quantile(0.9, sum by (namespace, job, le) (rate(asyncops_queue_wait_seconds_bucket[10m]))) > 5
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Objects wait more than 5 seconds for a worker of {{ $labels.job }}.
+      - alert: AsyncopsThrottled
+        expr: >-
+          sum by (namespace, job, provider) (rate(asyncops_arm_requests_total{code="429"}[10m]))
+          / sum by (namespace, job, provider) (rate(asyncops_arm_requests_total[10m])) > 0.05
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Azure answers 429 to over 5% of calls to {{ $labels.provider }}.
+      - alert: AsyncopsAzureErrors
+        expr: >-
+          sum by (namespace, job) (rate(asyncops_arm_requests_total{code=~"0|5.."}[10m]))
+          / sum by (namespace, job) (rate(asyncops_arm_requests_total[10m])) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10% of calls to Azure get a server error or no answer.
+      - alert: AsyncopsConstantDrift
+        expr: sum by (namespace, job, kind) (increase(asyncops_drift_total[1h])) > 3
+        for: 2h
+        labels: {severity: info}
+        annotations:
+          summary: Something keeps changing {{ $labels.kind }} resources. See status.differences.

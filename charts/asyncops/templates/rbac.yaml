@@ -1,0 +1,111 @@
+{{- $azure := include "asyncops.azureKinds" . | fromYaml | values | sortAlpha }}
+{{- $served := ternary (append $azure "stacks") $azure .Values.stacks.enabled }}
+{{- $annotations := deepCopy .Values.serviceAccount.annotations }}
+{{- if .Values.azure.workloadIdentity }}
+{{- $_ := set $annotations "azure.workload.identity/client-id" .Values.azure.clientId }}
+{{- end }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "asyncops.serviceAccount" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "asyncops.labels" . | nindent 4 }}
+  annotations: {{- toYaml $annotations | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "asyncops.clusterName" . }}
+  labels: {{- include "asyncops.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [azure.asyncops.io]
+    resources: {{ toJson $served }}
+    verbs: [get, list, watch, patch]
+  - apiGroups: [azure.asyncops.io]
+    resources:
+      {{- range $served }}
+      - {{ . }}/status
+      {{- end }}
+    verbs: [patch, update]
+  # Some clusters ask this of whoever makes an object the owner of another.
+  - apiGroups: [azure.asyncops.io]
+    resources:
+      {{- range $served }}
+      - {{ . }}/finalizers
+      {{- end }}
+    verbs: [update]
+  # Credentials, inputs and outputs.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # A namespace's own workload identity.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [asyncops]
+    verbs: [create]
+  {{- if .Values.stacks.enabled }}
+  {{- $manage := list "get" "list" "watch" "create" "patch" "delete" }}
+  # Stacks and their children.
+  - apiGroups: [azure.asyncops.io]
+    resources: [blueprints]
+    verbs: [get, list, watch]
+  - apiGroups: [azure.asyncops.io]
+    resources: {{ toJson $azure }}
+    verbs: [create, delete]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: {{ toJson $manage }}
+  {{- range .Values.stacks.rules }}
+  - {{ merge (deepCopy .) (dict "verbs" $manage) | toJson }}
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "asyncops.clusterName" . }}
+  labels: {{- include "asyncops.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "asyncops.clusterName" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "asyncops.serviceAccount" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.leaderElection }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "asyncops.clusterName" . }}
+  namespace: {{ include "asyncops.leaseNamespace" . | quote }}
+  labels: {{- include "asyncops.labels" . | nindent 4 }}
+rules:
+  # Kubernetes cannot limit `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "asyncops.lease" . | quote }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "asyncops.clusterName" . }}
+  namespace: {{ include "asyncops.leaseNamespace" . | quote }}
+  labels: {{- include "asyncops.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "asyncops.clusterName" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "asyncops.serviceAccount" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

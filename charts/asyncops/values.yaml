@@ -1,0 +1,89 @@
+# Required. The name in Azure's ownership tags: keep it when you rebuild a cluster, and give every
+# other cluster that shares a subscription another one.
+installation: ""
+
+# Drift is found within about this time.
+syncPeriod: 10m
+# Passes at once.
+workers: 64
+# Serves /healthz, /readyz and /metrics.
+listen: 0.0.0.0:8080
+logLevel: info
+# One active replica, by a Lease. The name and namespace default to the release's.
+leaderElection: true
+lease: ""
+namespace: ""
+# Globs of the namespaces that are served, and of those that may use the operator's identity ([]: none).
+watchNamespaces: ["*"]
+identityNamespaces: ["*"]
+# Stateful kinds default to `deletion: Protect`.
+deletionProtection: false
+
+# The operator's own identity. With none, each namespace brings its own credential.
+azure:
+  cloud: AzurePublicCloud
+  subscriptionId: ""
+  tenantId: ""
+  clientId: ""
+  # Choose one of the next four.
+  workloadIdentity: false
+  managedIdentity: false
+  # A Secret with AZURE_CLIENT_SECRET, and any of the three ids that are not set above.
+  existingSecret: ""
+  # A Secret whose key AZURE_CLIENT_CERTIFICATE holds a certificate with its private key.
+  certificateSecret: ""
+  # Endpoints, over the cloud's.
+  authorityHost: ""
+  resourceManagerEndpoint: ""
+  # The authorities to trust for those endpoints, in place of the system's.
+  caBundle:
+    configMap: ""
+    key: ca.crt
+
+crds:
+  # Turn this off in every release of a cluster but one.
+  install: true
+# The built-in Azure kinds to install, grant and serve. Empty: all.
+kinds: []
+# Kinds that plugins in your image add, each with its CRD's plural: {AppConfiguration: appconfigurations}
+pluginKinds: {}
+
+stacks:
+  enabled: true
+  # What Stacks may make besides the Azure kinds, Namespaces, Secrets and ConfigMaps:
+  # [{apiGroups: [apps], resources: [deployments]}]
+  rules: []
+# Images for Blueprints: {api: ...} becomes RELATED_IMAGE_API, and then $[images.api].
+images: {}
+
+monitoring:
+  serviceMonitor: {enabled: false, labels: {}, interval: 30s}
+  prometheusRule: {enabled: false, labels: {}}
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+image:
+  repository: asyncops
+  # Default: the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+# Replicas past the first are standbys.
+replicas: 1
+serviceAccount:
+  # Default: the release's name, with -operator.
+  name: ""
+  annotations: {}
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 512Mi}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+extraEnv: []
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,159 @@
+"""What the chart renders, with no cluster."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from prometheus_client import REGISTRY
+
+import asyncops.metrics  # noqa: F401
+from asyncops.local.binaries import tool
+from asyncops.local.processes import Child, Port, answers
+from asyncops.settings import Settings
+
+CHART = Path(__file__).parents[2] / "charts" / "asyncops"
+
+
+@pytest.fixture
+def template(tmp_path):
+    def run(**values):
+        values = {"installation": "test", "crds": {"install": False}} | values
+        command = [tool("helm"), "template", "asyncops", CHART, "--namespace=ops", "--values=-"]
+        environment = {"HOME": str(tmp_path)}
+        return subprocess.run(
+            command, input=json.dumps(values), env=environment, capture_output=True, text=True
+        )
+
+    return run
+
+
+def by_kind(result):
+    assert result.returncode == 0, result.stderr
+    return {each["kind"]: each for each in yaml.safe_load_all(result.stdout) if each}
+
+
+def variables(objects):
+    [container] = objects["Deployment"]["spec"]["template"]["spec"]["containers"]
+    return {each["name"]: each["value"] for each in container["env"]}
+
+
+def test_the_defaults_are_the_operators_own(template):
+    settings = Settings.load(environment=variables(by_kind(template())))
+    assert {"ResourceGroup", "AzureResource", "Stack"} < set(settings.kinds)
+    expected = Settings(installation="test", namespace="ops", kinds=settings.kinds)
+    assert settings.model_dump() == expected.model_dump()
+
+
+def test_every_value_reaches_the_operator(template):
+    azure = {"cloud": "AzureChinaCloud", "subscriptionId": "s", "tenantId": "t", "clientId": "c"}
+    azure |= {"authorityHost": "https://entra.invalid", "resourceManagerEndpoint": "https://arm.invalid"}
+    objects = by_kind(
+        template(
+            syncPeriod="1h",
+            workers=3,
+            listen=":9000",
+            logLevel="debug",
+            leaderElection=False,
+            lease="turn",
+            namespace="leases",
+            watchNamespaces=["a-*", "b"],
+            identityNamespaces=[],
+            deletionProtection=True,
+            kinds=["Subnet"],
+            pluginKinds={"Widget": "widgets"},
+            stacks={"enabled": False},
+            images={"api": "mirror.invalid/api:1"},
+            azure=azure | {"managedIdentity": True},
+        )
+    )
+    assert Settings.load(environment=variables(objects)).model_dump(exclude_defaults=True) == {
+        "installation": "test",
+        "sync_period": 3600,
+        "workers": 3,
+        "listen": ":9000",
+        "log_level": "debug",
+        "leader_election": False,
+        "lease": "turn",
+        "namespace": "leases",
+        "watch_namespaces": ("a-*", "b"),
+        "identity_namespaces": (),
+        "deletion_protection": True,
+        "kinds": ("Subnet", "Widget"),
+        "images": {"api": "mirror.invalid/api:1"},
+        "managed_identity": True,
+        "azure_cloud": "AzureChinaCloud",
+        "azure_subscription_id": "s",
+        "azure_tenant_id": "t",
+        "azure_client_id": "c",
+        "azure_authority_host": "https://entra.invalid",
+        "azure_resource_manager_endpoint": "https://arm.invalid",
+    }
+    assert objects["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
+
+
+def test_workload_identity_marks_the_account_and_the_pod(template):
+    azure = {"workloadIdentity": True, "subscriptionId": "s", "tenantId": "t", "clientId": "c"}
+    objects = by_kind(template(azure=azure))
+    assert objects["ServiceAccount"]["metadata"]["name"] == "asyncops-operator"
+    assert objects["ServiceAccount"]["metadata"]["annotations"] == {"azure.workload.identity/client-id": "c"}
+    assert (
+        objects["Deployment"]["spec"]["template"]["metadata"]["labels"]["azure.workload.identity/use"]
+        == "true"
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"installation": ""}, "installation"),
+        ({"syncPeriod": "10 minutes"}, "syncPeriod"),
+        ({"watchNamespace": ["a"]}, "watchNamespace"),
+        ({"watchNamespaces": []}, "watchNamespaces"),
+        ({"azure": {"authorityHost": "http://entra.invalid"}}, "authorityHost"),
+        ({"azure": {"workloadIdentity": True}}, "azure.clientId"),
+        ({"azure": {"managedIdentity": True, "existingSecret": "s"}}, "choose one"),
+        ({"serviceAccount": {"name": "asyncops"}}, "serviceAccount"),
+        ({"kinds": ["StorageAcount"]}, "StorageAcount"),
+        ({"replicas": 2, "leaderElection": False}, "leaderElection"),
+    ],
+)
+def test_a_mistake_is_refused_by_name(template, values, named):
+    result = template(**values)
+    assert result.returncode != 0 and named in result.stderr
+
+
+def test_monitoring_carries_the_files_and_finds_the_service(template):
+    monitoring = {name: {"enabled": True} for name in ("serviceMonitor", "prometheusRule", "dashboard")}
+    objects = by_kind(template(monitoring=monitoring))
+    assert objects["PrometheusRule"]["spec"] == yaml.safe_load((CHART / "files/rules.yaml").read_text())
+    assert objects["ConfigMap"]["data"]["asyncops.json"] == (CHART / "files/dashboard.json").read_text()
+    selector = objects["ServiceMonitor"]["spec"]["selector"]["matchLabels"]
+    assert selector.items() <= objects["Service"]["metadata"]["labels"].items()
+
+
+def test_every_query_is_valid_and_names_real_metrics(tmp_path):
+    rules = yaml.safe_load((CHART / "files/rules.yaml").read_text())
+    dashboard = (CHART / "files/dashboard.json").read_text().replace("$__rate_interval", "5m")
+    queries = [target["expr"] for panel in json.loads(dashboard)["panels"] for target in panel["targets"]]
+    rules["groups"].append(
+        {"name": "panels", "rules": [{"record": "panel", "expr": each} for each in queries]}
+    )
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules, width=1000))
+    (tmp_path / "config.yaml").write_text("rule_files: [rules.yaml]")
+    port = Port()
+    flags = [f"--config.file={tmp_path}/config.yaml", f"--storage.tsdb.path={tmp_path}/data"]
+    command = [tool("prometheus"), *flags, f"--web.listen-address={port.address}"]
+    prometheus = Child("prometheus", command, {}, tmp_path / "log")
+    try:
+        prometheus.wait_until(
+            lambda: answers(port.address, "/-/ready")
+        )  # It exits on a rule it cannot parse.
+    finally:
+        prometheus.kill()
+
+    suffixes = {"counter": "_total", "histogram": "_bucket"}
+    exported = {metric.name + suffixes.get(metric.type, "") for metric in REGISTRY.collect()}
+    assert set(re.findall(r"asyncops_\w+", str(rules))) <= exported

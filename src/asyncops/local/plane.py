@@ -6,6 +6,7 @@ import os
 import secrets
 import ssl
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -24,7 +25,7 @@ CONTROLLERS = (
 
 
 class ControlPlane:
-    """Runs for the length of a `with` block, and keeps all its files in `directory`."""
+    """Runs for the length of a `with` block, and keeps all its files in `directory`. It starts empty."""
 
     def __init__(self, directory: Path | str, controllers: bool = True) -> None:
         self.directory = Path(directory).absolute()
@@ -42,6 +43,7 @@ class ControlPlane:
         )
 
     def __enter__(self) -> Self:
+        self._data = tempfile.TemporaryDirectory(prefix="etcd-", dir=self.directory)
         try:
             self._start_etcd()
             self.start_apiserver()
@@ -54,6 +56,7 @@ class ControlPlane:
     def __exit__(self, *_: object) -> None:
         for name in reversed(list(self._children)):
             self._kill(name)
+        self._data.cleanup()
 
     @property
     def pids(self) -> dict[str, int]:
@@ -138,7 +141,7 @@ class ControlPlane:
         clients, peers = f"http://{self._etcd.address}", f"http://{self._peer.address}"
         self._start(
             "etcd",
-            f"--data-dir={self.directory / 'etcd'}",
+            f"--data-dir={self._data.name}",
             f"--listen-client-urls={clients}",
             f"--advertise-client-urls={clients}",
             f"--listen-peer-urls={peers}",

@@ -1,0 +1,78 @@
+"""`asyncops dev`: the operator on a local cluster, with Azure simulated."""
+
+import shlex
+import signal
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from asyncops.local.environment import LocalEnvironment
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def dev(
+    directory: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", file_okay=False, help="Keep the logs here, not in a temporary folder."
+        ),
+    ] = None,
+    latency: Annotated[float, typer.Option(min=0, help="Seconds that a long operation takes.")] = 2.0,
+    sync_period: Annotated[str, typer.Option(help="Drift is found within about this time.")] = "30s",
+    quotas: Annotated[bool, typer.Option(help="Throttle calls as Azure does.")] = True,
+) -> None:
+    """Run the operator on a local control plane, against a simulated Azure, until Ctrl-C."""
+    from asyncops.local.azure import Cloud
+    from asyncops.local.binaries import ToolError
+    from asyncops.local.environment import LocalEnvironment
+    from asyncops.local.processes import ProcessError
+
+    for number in _SIGNALS:
+        signal.signal(number, _interrupt)
+    try:
+        typer.echo("Starting. The first run downloads etcd and Kubernetes.", err=True)
+        with ExitStack() as stack:
+            folder = directory or stack.enter_context(tempfile.TemporaryDirectory(prefix="asyncops-dev-"))
+            cloud = Cloud(latency=latency, quotas=quotas)
+            local = stack.enter_context(
+                LocalEnvironment(folder, cloud, {"ASYNCOPS_SYNC_PERIOD": sync_period})
+            )
+            typer.echo(_instructions(local))
+            while True:
+                local.check()
+                time.sleep(0.2)
+    except KeyboardInterrupt:
+        return
+    except (ToolError, ProcessError, OSError) as error:
+        typer.echo(f"asyncops: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+def _interrupt(*_: object) -> None:
+    """Unwind once. A second signal must not cut the cleaning up short."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _instructions(local: "LocalEnvironment") -> str:
+    return f"""
+  KUBECONFIG       {local.plane.kubeconfig}
+  kubectl          {local.directory / "bin" / "kubectl"}
+  Simulated Azure  {local.simulator.url}
+  Metrics          {local.operator.url}/metrics
+  Operator's log   {local.operator.log_file}
+
+In a shell of its own, which then trusts only the simulator's certificate:
+
+  . {shlex.quote(str(local.env_file))}
+  kubectl get azure
+
+No pods run here: Deployments are only marked as available.
+Ready. Ctrl-C stops everything, and forgets the cluster and the simulated Azure."""

@@ -1,0 +1,76 @@
+"""Everything on loopback: the control plane with the CRDs, the simulator and the operator."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from asyncops.clients.registry import Registry
+from asyncops.crds import definitions
+from asyncops.local.azure import Cloud, Simulator
+from asyncops.local.binaries import tool
+from asyncops.local.certificates import write_private
+from asyncops.local.operator import OperatorProcess
+from asyncops.local.plane import ControlPlane
+from asyncops.local.processes import ProcessError
+from asyncops.local.rollouts import PretendRollouts
+
+
+class LocalEnvironment:
+    """Runs for the length of a `with` block. `settings` are further variables for the operator."""
+
+    def __init__(
+        self,
+        directory: Path | str,
+        cloud: Cloud | None = None,
+        settings: Mapping[str, str] | None = None,
+        rollouts: bool = True,
+    ) -> None:
+        self.directory = Path(directory).absolute()
+        self.plane = ControlPlane(self.directory)
+        self.simulator = Simulator(cloud, self.directory)
+        self.cloud = self.simulator.cloud
+        self.env_file = self.directory / "env"
+        self._settings = dict(settings or {})
+        self._rollouts = rollouts
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self.plane)
+            self.plane.install_crds(definitions(Registry.installed()))
+            stack.enter_context(self.simulator)
+            if self._rollouts:
+                stack.enter_context(PretendRollouts(self.plane))
+            variables = self.simulator.environment() | self._settings
+            self.operator = OperatorProcess(self.plane.kubeconfig, variables, self.directory / "operator.log")
+            stack.enter_context(self.operator)
+            self._write_env_file()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def check(self) -> None:
+        """Raise if a part has died."""
+        self.plane.check()
+        self.operator.check()
+        if not self.simulator.running:
+            raise ProcessError("the simulator has stopped")
+
+    def _write_env_file(self) -> None:
+        """A shell that sources it has kubectl, helm and asyncops pointed at this environment."""
+        programs = self.directory / "bin"
+        programs.mkdir(exist_ok=True)
+        for name in ("kubectl", "helm"):
+            (programs / name).unlink(missing_ok=True)
+            (programs / name).symlink_to(tool(name))
+        variables = self.simulator.environment() | {
+            "KUBECONFIG": str(self.plane.kubeconfig),
+            "KUBECACHEDIR": str(self.directory / ".kube" / "cache"),
+            "ASYNCOPS_INSTALLATION": self.operator.environment["ASYNCOPS_INSTALLATION"],
+        }
+        lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+        lines.append(f'export PATH={shlex.quote(str(programs))}:"$PATH"\n')
+        write_private(self.env_file, "".join(lines).encode())

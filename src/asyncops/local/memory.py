@@ -1,0 +1,164 @@
+"""Kubernetes in memory, for tests that explore more histories than a real API server could serve."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import AsyncIterator, Callable
+
+import jsonpatch
+import orjson
+
+from asyncops.clock import Clock, timestamp
+from asyncops.kube.api import Conflict, KubeError, Ref
+from asyncops.names import API_VERSION, Json
+
+CLUSTER_SCOPED = ("Namespace", "Blueprint", "ClusterRole", "ClusterRoleBinding")
+
+
+def clone(obj: Json) -> Json:
+    copy: Json = orjson.loads(orjson.dumps(obj))
+    return copy
+
+
+def merged(base: Json, patch: Json) -> Json:
+    """A JSON merge patch: null removes."""
+    result = dict(base)
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            inner = result.get(key)
+            result[key] = (
+                merged(inner if isinstance(inner, dict) else {}, value) if isinstance(value, dict) else value
+            )
+    return result
+
+
+class MemoryKube:
+    """Implements `Kube`: versions, generations, finalizers, the status subresource and owner references.
+
+    It checks no schema and no rights.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._numbers = clock, itertools.count(1)
+        self._applied: dict[Ref, Json] = {}
+        self.objects: dict[Ref, Json] = {}
+        self.events: list[Json] = []
+        self.on_change: Callable[[Json, bool], None] = lambda obj, gone: None
+        self.around_write: Callable[[], None] = lambda: None
+        """Called before and after each write that comes through `Kube`."""
+        self.writes = 0
+
+    def put(self, obj: Json, *, status: bool = False) -> Json:
+        """Create or overwrite an object, or only its status, whatever its version."""
+        ref, obj = Ref.of(obj), clone(obj)
+        old = self.objects.get(ref)
+        kept = ("uid", "creationTimestamp", "deletionTimestamp", "generation", "resourceVersion")
+        if old is None:
+            born = {
+                "uid": f"uid-{next(self._numbers)}",
+                "creationTimestamp": timestamp(self._clock.now()),
+                "generation": 1,
+            }
+            new = {**obj, "metadata": {**obj["metadata"], **born}}
+        elif status:
+            new = {**clone(old), "status": obj.get("status")}
+        else:
+            metadata = obj["metadata"] | {key: old["metadata"][key] for key in kept if key in old["metadata"]}
+            metadata["generation"] += obj.get("spec") != old.get("spec")
+            new = {**obj, "metadata": metadata, "status": old.get("status")}
+        if not new.get("status"):
+            new.pop("status", None)
+        return clone(new if new == old else self._store(ref, new))
+
+    def remove(self, ref: Ref) -> None:
+        if (old := self.objects.get(ref)) and not old["metadata"].get("deletionTimestamp"):
+            marks = {
+                "deletionTimestamp": timestamp(self._clock.now()),
+                "generation": old["metadata"]["generation"] + 1,
+            }
+            self._store(ref, merged(old, {"metadata": marks}))
+
+    def _store(self, ref: Ref, obj: Json) -> Json:
+        metadata = obj["metadata"]
+        metadata["resourceVersion"] = str(next(self._numbers))
+        gone = bool(metadata.get("deletionTimestamp")) and not metadata.get("finalizers")
+        self.objects[ref] = obj
+        self.on_change(clone(obj), gone)
+        if gone:
+            del self.objects[ref]
+            self._applied.pop(ref, None)
+            for other, owned in list(self.objects.items()):
+                owners = [owner["uid"] for owner in owned["metadata"].get("ownerReferences") or ()]
+                if metadata["uid"] in owners or (ref.kind == "Namespace" and other.namespace == ref.name):
+                    self.remove(other)
+        return obj
+
+    def _write(self, obj: Json, *, status: bool = False) -> Json:
+        self.around_write()
+        old = self.objects.get(Ref.of(obj))
+        claimed = obj["metadata"].get("resourceVersion")
+        if claimed and (old is None or claimed != old["metadata"]["resourceVersion"]):
+            raise Conflict(409, "the object has been modified")
+        self.writes += 1
+        result = self.put(obj, status=status)
+        self.around_write()
+        return result
+
+    async def namespaced(self, api_version: str, kind: str) -> bool:
+        return kind not in CLUSTER_SCOPED
+
+    async def get(self, ref: Ref) -> Json | None:
+        return clone(self.objects[ref]) if ref in self.objects else None
+
+    async def list(self, api_version: str, kind: str, namespace: str = "") -> AsyncIterator[Json]:
+        for ref in tuple(self.objects):
+            if (ref.api_version, ref.kind) == (api_version, kind) and namespace in ("", ref.namespace):
+                yield clone(self.objects[ref])
+
+    async def create(self, obj: Json) -> Json:
+        if obj["kind"] == "Event":
+            self.events.append(obj)
+            return obj
+        if Ref.of(obj) in self.objects:
+            raise Conflict(409, "the object already exists")
+        return self._write(obj)
+
+    async def replace(self, obj: Json) -> Json:
+        return self._write(obj)
+
+    async def patch(self, ref: Ref, operations: tuple[Json, ...], *, status: bool = False) -> Json:
+        self.around_write()
+        try:
+            patched = jsonpatch.apply_patch(clone(self.objects[ref]), operations, in_place=True)
+        except (KeyError, jsonpatch.JsonPatchException) as error:
+            raise Conflict(409, repr(error)) from None
+        return self._write(patched, status=status and ref.api_version == API_VERSION)
+
+    async def apply(self, obj: Json, *, dry_run: bool = False) -> Json:
+        ref = Ref.of(obj)
+        result = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
+        if dry_run:
+            return clone(result)
+        self._applied[ref] = merged(clone(obj), {"metadata": {"resourceVersion": None, "uid": None}})
+        return self._write(result)
+
+    async def delete(self, ref: Ref, uid: str) -> None:
+        if ref in self.objects and self.objects[ref]["metadata"]["uid"] == uid:
+            self.around_write()
+            self.writes += 1
+            self.remove(ref)
+            self.around_write()
+
+    async def token(self, namespace: str, service_account: str, audience: str) -> str:
+        raise KubeError(403, "there are no ServiceAccounts in memory")
+
+
+def _without(obj: Json, applied: Json) -> Json:
+    """What others set in an object."""
+    return {
+        key: _without(value, applied[key]) if key in applied else value
+        for key, value in obj.items()
+        if key not in applied or (isinstance(value, dict) and isinstance(applied[key], dict))
+    }

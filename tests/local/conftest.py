@@ -1,0 +1,36 @@
+import json
+
+import pytest
+
+from asyncops.local.azure import Cloud
+
+
+class Arm:
+    """A caller of a cloud whose time passes only when it is told to."""
+
+    def __init__(self):
+        self.now = 1000.0
+        self.cloud = Cloud(clock=lambda: self.now, latency=10)
+        self.token = self.cloud.issue_token("tester")
+
+    def __call__(self, method, url, body=None, headers=None):
+        if "api-version" not in url:
+            url += ("&" if "?" in url else "?") + "api-version=2024-01-01"
+        headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
+        return self.cloud.handle(method, url, headers, b"" if body is None else json.dumps(body).encode())
+
+    def finish(self):
+        self.now += self.cloud.latency
+
+    def make(self, id, **properties):
+        response = self("PUT", id, {"location": "westus2", "properties": properties})
+        assert response.status < 300, response.body
+        self.finish()
+        return self.cloud.resource(id)
+
+
+@pytest.fixture
+def arm():
+    arm = Arm()
+    arm.cloud.seed("/subscriptions/s/resourceGroups/g", {"location": "westus2"})
+    return arm

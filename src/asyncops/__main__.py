@@ -1,0 +1,3 @@
+from asyncops.cli.main import main
+
+main()

@@ -1,0 +1,119 @@
+"""Who we are to Azure. Every credential is chosen by name: none is found by probing."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from azure.core.credentials import AccessToken
+from azure.core.credentials_async import AsyncTokenCredential
+from azure.identity import aio
+
+from asyncops.arm.errors import CredentialError
+from asyncops.settings import Settings
+
+EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
+_REQUIRED = ("AZURE_SUBSCRIPTION_ID", "AZURE_TENANT_ID", "AZURE_CLIENT_ID")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    source: str
+    """The Secret, as `namespace/name`. Empty for the process's own identity."""
+    subscription: str
+    tenant: str = ""
+    client: str = ""
+    secret: str | None = field(default=None, repr=False)
+    certificate: bytes | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+    assertion: Callable[[], Awaitable[str]] | None = field(default=None, compare=False)
+
+    @staticmethod
+    def own(settings: Settings) -> Identity:
+        return Identity(
+            "",
+            settings.azure_subscription_id or "",
+            settings.azure_tenant_id or "",
+            settings.azure_client_id or "",
+        )
+
+    @staticmethod
+    def of_secret(
+        source: str, data: Mapping[str, bytes], assertion: Callable[[], Awaitable[str]]
+    ) -> Identity:
+        """With neither a secret nor a certificate, `assertion` gives a ServiceAccount's token."""
+        text = {key: value.decode(errors="replace").strip() for key, value in data.items()}
+        if missing := [key for key in _REQUIRED if not text.get(key)]:
+            raise CredentialError(f"The Secret {source} lacks {', '.join(missing)}. Add what is missing.")
+        return Identity(
+            source,
+            text["AZURE_SUBSCRIPTION_ID"],
+            text["AZURE_TENANT_ID"],
+            text["AZURE_CLIENT_ID"],
+            text.get("AZURE_CLIENT_SECRET") or None,
+            data.get("AZURE_CLIENT_CERTIFICATE") or None,
+            text.get("AZURE_CLIENT_CERTIFICATE_PASSWORD") or None,
+            assertion,
+        )
+
+    def __str__(self) -> str:
+        return f"the Secret {self.source}" if self.source else "the operator's own identity"
+
+
+def make_credential(
+    identity: Identity, settings: Settings, transport: Any, az_login: bool
+) -> AsyncTokenCredential:
+    options = {"authority": settings.authority, "transport": transport, "retry_total": 0}
+    tenant, client = identity.tenant, identity.client
+    secret, certificate, password = identity.secret, identity.certificate, identity.password
+    if not identity.source:
+        if settings.managed_identity:
+            return aio.ManagedIdentityCredential(client_id=client or None, transport=transport, retry_total=0)
+        if settings.azure_client_secret:
+            secret = settings.azure_client_secret.get_secret_value()
+        if settings.azure_client_certificate_path:
+            certificate = settings.azure_client_certificate_path.read_bytes()
+        if settings.azure_client_certificate_password:
+            password = settings.azure_client_certificate_password.get_secret_value()
+    if secret:
+        return aio.ClientSecretCredential(tenant, client, secret, **options)
+    if certificate:
+        return aio.CertificateCredential(
+            tenant, client, certificate_data=certificate, password=password, **options
+        )
+    if identity.assertion:
+        return _Federated(identity.assertion, tenant, client, options)
+    if file := settings.azure_federated_token_file:
+        return aio.WorkloadIdentityCredential(
+            tenant_id=tenant, client_id=client, token_file_path=str(file), **options
+        )
+    if az_login:
+        return aio.AzureCliCredential(tenant_id=tenant)
+    raise CredentialError(
+        "The operator has no identity of its own. Add the Secret asyncops-credential to this namespace."
+    )
+
+
+class _Federated:
+    """azure-identity asks for its assertion synchronously, so fetch it first."""
+
+    def __init__(
+        self, fetch: Callable[[], Awaitable[str]], tenant: str, client: str, options: dict[str, Any]
+    ) -> None:
+        self._fetch = fetch
+        self._assertion = ""
+        self._inner = aio.ClientAssertionCredential(tenant, client, lambda: self._assertion, **options)
+
+    async def get_token(self, *scopes: str, **options: Any) -> AccessToken:
+        self._assertion = await self._fetch()
+        return await self._inner.get_token(*scopes, **options)
+
+    async def close(self) -> None:
+        await self._inner.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

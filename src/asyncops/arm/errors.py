@@ -1,0 +1,128 @@
+"""Reads ARM's errors, in each of the shapes that providers give them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from asyncops.clients.facts import Advice, ArmError
+from asyncops.paths import member
+
+MAX_RETRY_AFTER = 3600
+_MAX_CAUSES = 8
+
+
+def _codes(names: str) -> frozenset[str]:
+    return frozenset(names.lower().split())
+
+
+_BUSY = _codes(
+    "RetryableError RetryableErrorDueToAnotherOperation AnotherOperationInProgress Conflict ServerIsBusy"
+    " ConflictingServerOperation PreconditionFailed ExpiredAuthenticationToken"
+    " ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity"
+    # These pass by themselves within a minute or two.
+    " PrincipalNotFound FailedIdentityOperation ReferencedResourceNotProvisioned"
+    " StorageAccountIsNotProvisioned ResourceGroupBeingDeleted MissingSubscriptionRegistration"
+)
+_RETRY = _codes(
+    "OperationCancelled Canceled CanceledAndSupersededDueToAnotherOperation InternalServerError"
+    " ServiceUnavailable GatewayTimeout"
+)
+_TERMINAL = _codes(
+    "RoleAssignmentExists RoleAssignmentUpdateNotPermitted VaultAlreadyExists ConflictError"
+    " StorageAccountAlreadyTaken StorageAccountInAnotherResourceGroup InvalidResourceLocation"
+    " InvalidResourceGroupLocation LocationNotAvailableForResourceGroup LocationRequired AccountNameInvalid"
+    " InvalidPrincipalId InvalidValuesForRequestParameters InvalidRequestContent InvalidResourceType"
+    " PropertyChangeNotAllowed NoRegisteredProviderFound"
+)
+# A 404 with one of these is about the request, and says nothing of the resource.
+_NOT_ABSENCE = _codes(
+    "InvalidResourceType InvalidResourceNamespace NoRegisteredProviderFound InvalidApiVersionParameter"
+    " MissingSubscription InvalidSubscriptionId SubscriptionNotFound NotJson"
+)
+
+
+class CredentialError(Exception):
+    """No token could be had. The message says what to fix."""
+
+
+class Postponed(Exception):
+    """The call was not made, because it is not its turn."""
+
+    def __init__(self, message: str, delay: float) -> None:
+        super().__init__(message)
+        self.delay = delay
+
+
+def read_error(status: int, headers: Mapping[str, str], body: Any, now: float) -> ArmError:
+    """The innermost code and message of a refusal, or (with status 200) of a failed operation."""
+    causes = _causes(body)
+    if isinstance(body, str):
+        causes = [("NotJson", " ".join(re.sub(r"<[^<>]*>", " ", body).split()))]
+    code = next((code for code, _ in reversed(causes) if code), f"HTTP{status}")
+    messages = dict.fromkeys(message for _, message in reversed(causes) if message)
+    return ArmError(
+        code,
+        " ".join(messages) or "Azure gave no reason.",
+        _advise(status, [code.lower() for code, _ in reversed(causes)]),
+        status=status,
+        request_id=headers.get("x-ms-request-id") or headers.get("x-ms-correlation-request-id", ""),
+        retry_after=retry_after(headers, now),
+    )
+
+
+def means_absent(error: ArmError, path: str) -> bool:
+    if error.status != 404:
+        return False
+    if error.code == "SubscriptionNotFound" and "/providers/microsoft.servicebus/" in path.lower():
+        return "/subscriptions/" in path.lower().partition("/providers/")[2]  # a topic's subscription
+    return error.code.lower() not in _NOT_ABSENCE
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    for name, scale in (("retry-after-ms", 0.001), ("x-ms-retry-after-ms", 0.001), ("retry-after", 1)):
+        if text := headers.get(name):
+            try:
+                seconds = float(text) * scale
+            except ValueError:
+                try:
+                    seconds = parsedate_to_datetime(text).timestamp() - now
+                except (ValueError, OverflowError):
+                    continue
+            if math.isfinite(seconds) and seconds > 0:
+                return min(seconds, MAX_RETRY_AFTER)
+    return None
+
+
+def _causes(node: Any) -> list[tuple[str, str]]:
+    """Codes and messages, outermost first."""
+    causes: list[tuple[str, str]] = []
+    for _ in range(_MAX_CAUSES):
+        if not isinstance(node, dict):
+            break
+        code = member(node, "code")
+        message = member(node, "message") or member(node, "detail") or member(node, "title") or ""
+        extra = member(node, "additionalInfo")
+        for entry in extra if isinstance(extra, list) else ():
+            if policy := member(member(entry, "info"), "policyAssignmentName"):
+                message = f"{message} Policy assignment: {policy}."
+        causes.append(("" if code is None else str(code), str(message)))
+        details = member(node, "details")
+        inner = [entry for entry in details if member(entry, "code")] if isinstance(details, list) else []
+        node = member(node, "error") or (inner[0] if inner else None)
+    return causes
+
+
+def _advise(status: int, codes: list[str]) -> Advice:
+    if status >= 500 or status == 408:
+        return Advice.RETRY
+    if status in (412, 429):
+        return Advice.BUSY
+    for code in codes:
+        for known, advice in ((_BUSY, Advice.BUSY), (_RETRY, Advice.RETRY), (_TERMINAL, Advice.TERMINAL)):
+            if code in known:
+                return advice
+    return Advice.WAIT

@@ -1,0 +1,165 @@
+"""Every call to ARM: through the SDK's pipeline, without its sleeping, retrying and registering."""
+
+from __future__ import annotations
+
+import re
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import orjson
+from azure.core.credentials import AccessToken
+from azure.core.credentials_async import AsyncTokenCredential
+from azure.core.exceptions import AzureError, ServiceRequestError, ServiceResponseError
+from azure.core.pipeline import PipelineRequest
+from azure.core.pipeline.policies import AsyncBearerTokenCredentialPolicy, SansIOHTTPPolicy
+from azure.core.rest import HttpRequest
+from azure.mgmt.resource.resources.aio import ResourceManagementClient
+
+from asyncops import metrics
+from asyncops.arm.credentials import Identity, make_credential
+from asyncops.arm.errors import CredentialError, Postponed
+from asyncops.arm.pacing import Pacer
+from asyncops.clients.facts import Advice, ArmError, Reply
+from asyncops.clock import Clock
+from asyncops.settings import Settings
+
+FAILURE_MEMORY = 1.0  # seconds for which a refused login answers for every object that shares it
+
+
+class Gateway:
+    def __init__(
+        self,
+        settings: Settings,
+        transport: Any,
+        clock: Clock,
+        *,
+        may_write: Callable[[], bool] = lambda: True,
+        az_login: bool = False,
+    ) -> None:
+        self.settings, self.clock, self.pacer = settings, clock, Pacer(clock)
+        self._transport, self._may_write, self._az_login = transport, may_write, az_login
+        self._clients: dict[str, tuple[Identity, ResourceManagementClient]] = {}
+
+    def trusts(self, url: str) -> bool:
+        """Only the configured origin ever gets a token."""
+        origin = re.escape(self.settings.arm_origin)
+        return re.fullmatch(rf"{origin}(:443)?/[!-z|~]*", url, re.IGNORECASE) is not None
+
+    def forget(self, source: str) -> None:
+        """The next call under this credential logs in afresh."""
+        self._clients.pop(source, None)
+
+    async def exchange(
+        self, identity: Identity, method: str, url: str, body: Any, headers: Mapping[str, str], provider: str
+    ) -> Reply:
+        """One attempt. The reply may have any status."""
+        if not self.trusts(url):
+            raise ArmError("ForeignOrigin", f"Azure named a URL outside {self.settings.arm_origin}.")
+        sent = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": "asyncops",
+            "x-ms-client-request-id": str(uuid.uuid4()),
+            **headers,
+        }
+        request = HttpRequest(method, url, headers=sent, content=None if body is None else orjson.dumps(body))
+        started, status = time.monotonic(), 0
+        try:
+            response = await self._client(identity).send_request(request)
+            status = response.status_code
+        except (AzureError, TimeoutError) as error:
+            cause = re.sub(r"\?\S+", "", str(error))  # a polling URL's query is a signature
+            raise ArmError(
+                "NoAnswer", f"No answer from Azure: {cause or 'timed out'}", Advice.RETRY
+            ) from None
+        finally:
+            metrics.ARM_SECONDS.labels(method).observe(time.monotonic() - started)
+            metrics.ARM_REQUESTS.labels(
+                provider if 0 < status < 400 else _bounded(provider), method, status
+            ).inc()
+        if status == 401:
+            self.forget(identity.source)
+        received = {name.lower(): value for name, value in response.headers.items()}
+        return Reply(status, received, _decode(response.content))
+
+    def _client(self, identity: Identity) -> ResourceManagementClient:
+        known = self._clients.get(identity.source)
+        if known is None or known[0] != identity:
+            tokens: Any = _Tokens(
+                identity,
+                self.clock,
+                lambda: make_credential(identity, self.settings, self._transport, self._az_login),
+            )
+            policies = [
+                AsyncBearerTokenCredentialPolicy(tokens, self.settings.token_scope),
+                _Fence(self._may_write),
+            ]
+            client = ResourceManagementClient(
+                tokens,
+                identity.subscription,
+                self.settings.arm_origin,
+                policies=policies,
+                transport=self._transport,
+            )
+            known = self._clients[identity.source] = (identity, client)
+        return known[1]
+
+
+class _Tokens:
+    """Gives every failure to log in as a `CredentialError`, and then starts afresh: files get rotated."""
+
+    def __init__(self, identity: Identity, clock: Clock, make: Callable[[], AsyncTokenCredential]) -> None:
+        self._identity, self._clock, self._make = identity, clock, make
+        self._credential: AsyncTokenCredential | None = None
+        self._failure: tuple[float, Exception] | None = None
+
+    async def get_token(self, *scopes: str, **options: Any) -> AccessToken:
+        if self._failure is None or self._clock.now() >= self._failure[0]:
+            try:
+                self._credential = self._credential or self._make()
+                return await self._credential.get_token(*scopes, **options)
+            except Exception as error:
+                self._credential = None
+                self._failure = (self._clock.now() + FAILURE_MEMORY, self._explain(error))
+        raise self._failure[1].with_traceback(None)
+
+    def _explain(self, error: Exception) -> Exception:
+        if isinstance(error, CredentialError | ArmError):
+            return error
+        cause = re.split(r"[\r\n]|Trace ID", str(error))[0].strip() or type(error).__name__
+        for secret in filter(None, (self._identity.secret, self._identity.password)):
+            cause = cause.replace(secret, "***")
+        response = getattr(error, "response", None)
+        status = getattr(response, "status_code", 0)
+        unreachable = isinstance(error.__cause__ or error, ServiceRequestError | ServiceResponseError)
+        if unreachable or status == 429 or status >= 500:
+            return ArmError(
+                "LoginUnavailable", f"Entra gave no token for {self._identity}: {cause}", Advice.BUSY
+            )
+        return CredentialError(f"Cannot log in with {self._identity}: {cause} Correct the credential.")
+
+
+class _Fence(SansIOHTTPPolicy[Any, Any]):
+    """The last step before the wire, so that a leader that was frozen cannot act on an old decision."""
+
+    def __init__(self, may_write: Callable[[], bool]) -> None:
+        self._may_write = may_write
+
+    def on_request(self, request: PipelineRequest[Any]) -> None:
+        if request.http_request.method != "GET" and not self._may_write():
+            raise Postponed("This process may not write to Azure.", 1)
+
+
+def _bounded(provider: str) -> str:
+    """A provider that Azure did not accept may be any text of a user's."""
+    return provider if re.fullmatch(r"microsoft\.[a-z]{2,30}", provider) else "other"
+
+
+def _decode(content: bytes) -> Any:
+    content = content.removeprefix(b"\xef\xbb\xbf").strip()
+    try:
+        return orjson.loads(content) if content else None
+    except ValueError:
+        return content[:4096].decode(errors="replace")

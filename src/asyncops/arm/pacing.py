@@ -1,0 +1,148 @@
+"""Spends ARM's quota no faster than it refills: the documented buckets, corrected by reply headers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from asyncops import metrics
+from asyncops.arm.errors import Postponed
+from asyncops.clients.facts import ArmError
+from asyncops.clock import Clock
+
+SHORT_WAIT = 0.5  # a call waits this long in its pass; for more, the pass is put off
+RESERVE = 5  # left in Azure's bucket for calls in flight, ours or another process's
+BACKGROUND_FLOOR = 0.25  # the share of a bucket that drift checks leave for users' changes
+
+_NETWORK_CHANGES = (("changes", 1000, 1000 / 300),)
+_STORAGE_CHANGES = (("changes a second", 10, 10.0), ("changes", 1200, 1200 / 3600))
+_SUBSCRIPTION_LIMITS = {"reads": (250, 25.0), "writes": (200, 10.0), "deletes": (200, 10.0)}
+_PROVIDER_LIMITS = {  # name, size, refill a second
+    ("microsoft.network", "reads"): (("reads", 10_000, 10_000 / 300),),
+    ("microsoft.network", "lists"): (("reads", 10_000, 10_000 / 300),),
+    ("microsoft.network", "writes"): _NETWORK_CHANGES,
+    ("microsoft.network", "deletes"): _NETWORK_CHANGES,
+    ("microsoft.storage", "reads"): (("reads", 800, 800 / 300),),
+    ("microsoft.storage", "lists"): (("lists", 100, 100 / 300),),
+    ("microsoft.storage", "writes"): _STORAGE_CHANGES,
+    ("microsoft.storage", "deletes"): _STORAGE_CHANGES,
+}
+_UNKNOWN_LIMIT = (10_000, 1000.0)  # binds only once the provider has throttled us
+
+
+class Charge(NamedTuple):
+    """Whose quota a call spends."""
+
+    subscription: str
+    principal: str
+    provider: str
+    action: str  # reads, lists, writes or deletes
+
+    @staticmethod
+    def of(method: str, path: str, principal: str) -> Charge:
+        parts = path.lower().split("/")
+        named = [parts[at + 1] for at in range(1, len(parts) - 1, 2) if parts[at] == "providers"]
+        provider = named[-1] if named else "microsoft.resources"
+        read = "lists" if len(parts) % 2 == 0 else "reads"
+        action = {"GET": read, "DELETE": "deletes"}.get(method, "writes")
+        if method == "POST" and parts[-1].startswith("list"):
+            action = "reads"
+        return Charge(parts[2] if len(parts) > 2 else "", principal, provider, action)
+
+    @property
+    def bucket(self) -> str:
+        return "reads" if self.action == "lists" else self.action
+
+
+@dataclass(slots=True)
+class _Bucket:
+    name: str
+    size: float
+    rate: float
+    tokens: float
+    at: float
+    closed_until: float = 0
+    horizon: float = 0  # when the last call that was put off comes back
+    in_flight: int = 0
+
+    def wait(self, now: float, floor: float) -> float:
+        self.tokens = min(self.size, self.tokens + max(now - self.at, 0) * self.rate)
+        self.at = now
+        return max(self.closed_until - now, (1 + floor * self.size - self.tokens) / self.rate, 0)
+
+
+class Pacer:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._buckets: dict[tuple[str, ...], _Bucket] = {}
+
+    async def take(self, charge: Charge, *, background: bool = False) -> None:
+        """Pay for one call, which `settle` or `refund` must follow, or raise `Postponed`."""
+        now, buckets = self._clock.now(), self._of(charge)
+        floor = BACKGROUND_FLOOR if background else 0
+        wait, slowest = max(
+            ((bucket.wait(now, floor), bucket) for bucket in buckets), key=lambda pair: pair[0]
+        )
+        if wait > SHORT_WAIT:
+            back = max(now + wait, slowest.horizon + 1 / slowest.rate)
+            if not background:  # so that those put off come back one by one
+                slowest.horizon = back
+            raise Postponed(
+                f"Waiting for Azure's quota of {slowest.name}.",
+                (back - now) * (self._clock.jitter() if background else 1),
+            )
+        for bucket in buckets:
+            bucket.tokens -= 1
+            bucket.in_flight += 1
+        if wait:
+            try:
+                await self._clock.sleep(wait)
+            except BaseException:
+                self.refund(charge)
+                raise
+
+    def refund(self, charge: Charge) -> None:
+        for bucket in self._of(charge):
+            bucket.tokens += 1
+            bucket.in_flight -= 1
+
+    def settle(self, charge: Charge, headers: Mapping[str, str]) -> None:
+        """Believe Azure about what is left: others spend from the same buckets."""
+        buckets = self._of(charge)
+        for bucket in buckets:
+            bucket.in_flight -= 1
+        for bucket, name in ((buckets[0], charge.bucket), (buckets[-1], "resource-requests")):
+            left = headers.get(f"x-ms-ratelimit-remaining-subscription-{name}", "")
+            if left.isdecimal() and len(left) < 10:
+                bucket.at = self._clock.now()
+                bucket.tokens = min(int(left) - RESERVE - bucket.in_flight, bucket.size)
+                if bucket is buckets[0]:
+                    metrics.QUOTA.labels(charge.subscription, name).set(int(left))
+
+    def throttled(self, charge: Charge, error: ArmError) -> None:
+        """Most 429s only say that one resource is busy. Real throttling closes the bucket."""
+        code = error.code.lower()
+        if "throttl" in code or code in ("429", "http429", "toomanyrequests"):
+            bucket = self._of(charge)[0 if code.startswith(("subscription", "tenant")) else -1]
+            bucket.closed_until = self._clock.now() + (error.retry_after or 1)
+
+    def _of(self, charge: Charge) -> list[_Bucket]:
+        """The subscription's bucket, then the provider's."""
+        limits = _PROVIDER_LIMITS.get((charge.provider, charge.action), ((charge.bucket, *_UNKNOWN_LIMIT),))
+        own = self._bucket(
+            (charge.subscription, charge.principal, "subscription", charge.bucket),
+            *_SUBSCRIPTION_LIMITS[charge.bucket],
+        )
+        return [
+            own,
+            *(
+                self._bucket((charge.subscription, charge.provider, name), size, rate)
+                for name, size, rate in limits
+            ),
+        ]
+
+    def _bucket(self, key: tuple[str, ...], size: float, rate: float) -> _Bucket:
+        if key not in self._buckets:
+            self._buckets[key] = _Bucket(" ".join(key[-2:]), size, rate, size, self._clock.now())
+        return self._buckets[key]

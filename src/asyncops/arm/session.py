@@ -1,0 +1,145 @@
+"""ARM as one pass sees it: one identity, paced, with errors read and passing faults retried."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random
+
+from asyncops.arm.credentials import Identity
+from asyncops.arm.errors import CredentialError, Postponed, means_absent, read_error
+from asyncops.arm.gateway import Gateway
+from asyncops.arm.pacing import Charge
+from asyncops.clients.facts import Advice, ArmError, Reply
+from asyncops.names import Json
+
+MAX_PAGES = 1000
+PROVIDERS_VERSION = "2021-04-01"
+
+Listing = list[Json]
+
+
+class Session:
+    """Implements `Arm`."""
+
+    def __init__(self, gateway: Gateway, identity: Identity, *, background: bool = False) -> None:
+        self.gateway, self.identity, self._background = gateway, identity, background
+        self._prepaid: Charge | None = None
+
+    async def prepay(self, method: str, path: str) -> None:
+        """Take a write's turn now, so that no read or saved intent is spent on one that must wait."""
+        charge = Charge.of(method, path, self.identity.client)
+        if charge != self._prepaid:
+            self.refund()
+            await self.gateway.pacer.take(charge)
+            self._prepaid = charge
+
+    def refund(self) -> None:
+        if self._prepaid:
+            self.gateway.pacer.refund(self._prepaid)
+        self._prepaid = None
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        api_version: str,
+        *,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        query: Mapping[str, str] | None = None,
+    ) -> Reply:
+        parameters = urlencode({"api-version": api_version, **(query or {})}, quote_via=quote, safe="$")
+        url = f"{self.gateway.settings.arm_origin}{path}?{parameters}"
+        if method == "GET":
+            return await self.read(url)
+        try:
+            return await self._call(method, url, body, headers or {})
+        except ArmError as error:
+            if error.code == "MissingSubscriptionRegistration" and method == "PUT":
+                await self._register(Charge.of(method, path, ""))
+            raise
+
+    async def read(self, url: str, *, polling: bool = False) -> Reply:
+        """A GET of a whole URL. One quick fault is tried again here; the rest are the loop's to wait out."""
+        started = self.gateway.clock.now()
+
+        def quick_fault(error: BaseException) -> bool:
+            if not isinstance(error, ArmError) or error.retry_after or self.gateway.clock.now() > started + 2:
+                return False
+            return error.advice is Advice.RETRY or error.code == "ExpiredAuthenticationToken"
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(quick_fault),
+            stop=stop_after_attempt(2),
+            wait=wait_random(0.05, 0.2),
+            sleep=self.gateway.clock.sleep,
+            reraise=True,
+        )
+        return await retrying(self._call, "GET", url, None, {}, polling)
+
+    async def get(self, path: str, api_version: str) -> Reply | None:
+        try:
+            reply = await self.send("GET", path, api_version)
+        except ArmError as error:
+            if means_absent(error, path):
+                return None
+            raise
+        if not isinstance(reply.body, dict):
+            raise _malformed(reply)
+        return reply
+
+    async def list(self, path: str, api_version: str, *, query: Mapping[str, str] | None = None) -> Listing:
+        try:
+            reply = await self.send("GET", path, api_version, query=query)
+        except ArmError as error:
+            if means_absent(error, path):
+                return []
+            raise
+        found: Listing = []
+        for _ in range(MAX_PAGES):
+            if not isinstance(reply.body, dict) or not isinstance(reply.body.get("value", 0), list | None):
+                raise _malformed(reply)
+            found += [item for item in reply.body["value"] or () if isinstance(item, dict)]
+            if not (link := reply.body.get("nextLink")):
+                return found
+            reply = await self.read(quote(str(link), safe="%/:?&=$+,;@!*'()[]~"))
+        raise ArmError("TooManyPages", f"The list at {path} has more than {MAX_PAGES} pages.")
+
+    async def _call(
+        self, method: str, url: str, body: Any, headers: Mapping[str, str], polling: bool = False
+    ) -> Reply:
+        path = "/" + url.partition("?")[0].split("/", 3)[-1]
+        pacer, charge = self.gateway.pacer, Charge.of(method, path, self.identity.client)
+        if polling:
+            charge = charge._replace(action="reads")
+        if charge == self._prepaid:
+            self._prepaid = None
+        else:
+            await pacer.take(charge, background=self._background)
+        received: Mapping[str, str] = {}
+        try:
+            reply = await self.gateway.exchange(self.identity, method, url, body, headers, charge.provider)
+            received = reply.headers
+        finally:
+            pacer.settle(charge, received)
+        if 200 <= reply.status < 300:
+            return reply
+        error = read_error(reply.status, reply.headers, reply.body, self.gateway.clock.now())
+        if reply.status == 429:
+            pacer.throttled(charge, error)
+        raise error
+
+    async def _register(self, charge: Charge) -> None:
+        """The PUT's own error stays the one to report: it names the provider if we may not register it."""
+        path = f"/subscriptions/{charge.subscription}/providers/{charge.provider}/register"
+        with suppress(ArmError, CredentialError, Postponed):
+            await self.send("POST", path, PROVIDERS_VERSION)
+
+
+def _malformed(reply: Reply) -> ArmError:
+    message = f"Azure answered HTTP {reply.status} with a body that is not the JSON expected."
+    return ArmError("MalformedReply", message, Advice.RETRY, status=reply.status)

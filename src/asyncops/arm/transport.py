@@ -1,0 +1,71 @@
+"""The one connection pool under the Azure SDK."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, cast
+
+import aiohttp
+from azure.core.pipeline.transport import AioHttpTransport
+from yarl import URL
+
+from asyncops.settings import SettingError, Settings
+
+MAX_REPLY = 16 * 2**20
+READ_SECONDS = 75  # ARM gives a provider 60 s
+
+
+class _BoundedResponse(aiohttp.ClientResponse):
+    async def read(self) -> bytes:
+        if self._body is None:
+            chunks, size = [], 0
+            async for chunk in self.content.iter_any():
+                size += len(chunk)
+                if size > MAX_REPLY:
+                    self.close()
+                    raise aiohttp.ClientPayloadError(f"the reply is larger than {MAX_REPLY // 2**20} MiB")
+                chunks.append(chunk)
+            self._body = b"".join(chunks)
+        return self._body
+
+
+class _Verbatim:
+    """Sends each URL as it is. aiohttp would re-encode it, and polling URLs are signed."""
+
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    def request(self, method: str, url: str, **options: Any) -> Any:
+        return self._session.request(method, URL(url, encoded=True), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    async def __aenter__(self) -> _Verbatim:
+        return self
+
+
+@asynccontextmanager
+async def open_transport(settings: Settings) -> AsyncIterator[AioHttpTransport]:
+    try:
+        trust = ssl.create_default_context(cafile=settings.ssl_cert_file)
+    except OSError as error:
+        raise SettingError(
+            f"SSL_CERT_FILE: {settings.ssl_cert_file} holds no certificate ({error})"
+        ) from None
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=trust),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        response_class=_BoundedResponse,
+        auto_decompress=False,
+        headers={"Accept-Encoding": "identity"},
+        trust_env=True,
+    ) as session:
+        yield AioHttpTransport(
+            session=cast(aiohttp.ClientSession, _Verbatim(session)),
+            session_owner=False,
+            connection_timeout=10,
+            read_timeout=READ_SECONDS,
+        )

@@ -1,0 +1,27 @@
+"""The list of commands. Each imports what it needs when it runs, so that all start quickly."""
+
+import typer
+
+from asyncops.cli.crds import crds
+from asyncops.cli.dev import dev
+from asyncops.cli.generate import generate
+from asyncops.cli.run import run
+
+app = typer.Typer(
+    help="Create, change, repair and delete Azure resources from Kubernetes manifests.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (run, dev, crds, generate):
+    app.command()(command)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="asyncops")

@@ -1,0 +1,92 @@
+"""What the loop needs of Kubernetes."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple, Protocol
+
+from asyncops.names import API_VERSION, Json
+
+
+class Ref(NamedTuple):
+    """Names one object. `namespace` is empty for a cluster-scoped one."""
+
+    kind: str
+    namespace: str
+    name: str
+    api_version: str = API_VERSION
+
+    @staticmethod
+    def of(obj: Json) -> Ref:
+        return Ref(
+            obj["kind"], obj["metadata"].get("namespace") or "", obj["metadata"]["name"], obj["apiVersion"]
+        )
+
+    @staticmethod
+    def named(kind: str, namespace: str, name: str) -> Ref:
+        """A Secret, a ConfigMap or one of our kinds, as a manifest names it."""
+        return Ref(kind, namespace, name, "v1" if kind in ("Secret", "ConfigMap") else API_VERSION)
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+
+class KubeError(Exception):
+    """The API server refused a request, or did not answer (status 0)."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def passing(self) -> bool:
+        return self.status in (0, 401, 429) or self.status >= 500
+
+
+class Conflict(KubeError):
+    """The object has changed or gone since it was read."""
+
+
+class Kube(Protocol):
+    async def namespaced(self, api_version: str, kind: str) -> bool:
+        """Raises a 404 for a kind that the cluster does not serve."""
+
+    async def get(self, ref: Ref) -> Json | None: ...
+
+    def list(self, api_version: str, kind: str, namespace: str = "") -> AsyncIterator[Json]: ...
+
+    async def create(self, obj: Json) -> Json: ...
+
+    async def replace(self, obj: Json) -> Json:
+        """Conditional on the object's resourceVersion."""
+
+    async def patch(self, ref: Ref, operations: tuple[Json, ...], *, status: bool = False) -> Json:
+        """A JSON patch. It raises `Conflict` if a test fails, or it sets a stale resourceVersion."""
+
+    async def apply(self, obj: Json, *, dry_run: bool = False) -> Json:
+        """Server-side apply, taking fields from other managers."""
+
+    async def delete(self, ref: Ref, uid: str) -> None: ...
+
+    async def token(self, namespace: str, service_account: str, audience: str) -> str: ...
+
+
+def unchanged(obj: Json) -> Json:
+    """The patch operation that makes a write conditional on this copy being the latest."""
+    return {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]}
+
+
+async def set_finalizer(kube: Kube, obj: Json, finalizer: str, present: bool) -> Json:
+    """Add or remove one entry. The version check keeps everyone else's as they are."""
+    others = [name for name in obj["metadata"].get("finalizers") or () if name != finalizer]
+    change = {
+        "op": "add",
+        "path": "/metadata/finalizers",
+        "value": [*others, finalizer] if present else others,
+    }
+    return await kube.patch(Ref.of(obj), (unchanged(obj), change))
+
+
+def version(obj: Json) -> int:
+    """Within one kind, a later write has a higher resourceVersion."""
+    return int(obj["metadata"]["resourceVersion"])

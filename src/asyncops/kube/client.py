@@ -1,0 +1,178 @@
+"""The Kubernetes API over aiohttp, which costs a third of the CPU of the general clients."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import orjson
+
+from asyncops.kube.api import Conflict, KubeError, Ref
+from asyncops.kube.config import Login
+from asyncops.names import API_VERSION, FIELD_MANAGER, Json, plural
+
+PAGE = "250"
+
+
+def open_session(login: Login) -> aiohttp.ClientSession:
+    """A session whose every request carries a fresh token. It has no limit, since a watch holds a socket."""
+
+    async def authorize(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        if token := await login.token():
+            request.headers["Authorization"] = f"Bearer {token}"
+        request.server_hostname = login.server_name
+        response = await send(request)
+        if response.status == 401:
+            login.forget_token()
+        return response
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=login.tls),
+        middlewares=(authorize,),
+        headers={"User-Agent": FIELD_MANAGER},
+        timeout=aiohttp.ClientTimeout(total=30, sock_connect=10),
+        proxy=login.proxy,
+    )
+
+
+class KubeClient:
+    """Implements `Kube`."""
+
+    def __init__(self, login: Login) -> None:
+        self.login = login
+        self.session = open_session(login)
+        self._served = {
+            ("v1", "Secret"): ("secrets", True),
+            ("v1", "ConfigMap"): ("configmaps", True),
+            ("v1", "Event"): ("events", True),
+            ("coordination.k8s.io/v1", "Lease"): ("leases", True),
+        }
+
+    async def aclose(self) -> None:
+        await self.session.close()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        content_type: str = "application/json",
+        accept: str = "application/json",
+    ) -> Json:
+        data = None if body is None else orjson.dumps(body)
+        headers = {"Content-Type": content_type, "Accept": accept}
+        url = self.login.server + path
+        try:
+            async with self.session.request(
+                method, url, data=data, params=query, headers=headers
+            ) as response:
+                raw = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise KubeError(0, f"no answer from {self.login.server}: {error or 'timed out'}") from None
+        if response.status >= 300:
+            raise _refusal(method, response.status, raw)
+        reply: Json = orjson.loads(raw)
+        return reply
+
+    async def _discover(self, api_version: str, kind: str) -> tuple[str, bool]:
+        if (api_version, kind) not in self._served:
+            with suppress(Conflict):
+                for entry in (await self.request("GET", _group_path(api_version)))["resources"]:
+                    if "/" not in entry["name"]:
+                        self._served[api_version, entry["kind"]] = (entry["name"], entry["namespaced"])
+        if (api_version, kind) not in self._served:
+            raise KubeError(404, f"the cluster serves no {kind} in {api_version}")
+        return self._served[api_version, kind]
+
+    async def namespaced(self, api_version: str, kind: str) -> bool:
+        return (await self._discover(api_version, kind))[1]
+
+    async def collection(self, api_version: str, kind: str, namespace: str = "") -> str:
+        name = plural(kind) if api_version == API_VERSION else (await self._discover(api_version, kind))[0]
+        scope = f"/namespaces/{_segment(namespace)}" if namespace else ""
+        return f"{_group_path(api_version)}{scope}/{_segment(name)}"
+
+    async def _path(self, ref: Ref) -> str:
+        return f"{await self.collection(ref.api_version, ref.kind, ref.namespace)}/{_segment(ref.name)}"
+
+    async def get(self, ref: Ref) -> Json | None:
+        path = await self._path(ref)
+        try:
+            return await self.request("GET", path)
+        except Conflict:
+            return None
+
+    async def pages(self, path: str, accept: str = "application/json") -> AsyncIterator[Json]:
+        query = {"limit": PAGE}
+        while True:
+            page = await self.request("GET", path, query=query, accept=accept)
+            yield page
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    async def list(self, api_version: str, kind: str, namespace: str = "") -> AsyncIterator[Json]:
+        async for page in self.pages(await self.collection(api_version, kind, namespace)):
+            for item in page["items"] or ():
+                yield {**item, "apiVersion": api_version, "kind": kind}
+
+    async def create(self, obj: Json) -> Json:
+        path = await self.collection(obj["apiVersion"], obj["kind"], obj["metadata"].get("namespace", ""))
+        return await self.request("POST", path, obj)
+
+    async def replace(self, obj: Json) -> Json:
+        return await self.request("PUT", await self._path(Ref.of(obj)), obj)
+
+    async def patch(self, ref: Ref, operations: tuple[Json, ...], *, status: bool = False) -> Json:
+        path = await self._path(ref) + ("/status" if status else "")
+        try:
+            return await self.request("PATCH", path, operations, content_type="application/json-patch+json")
+        except KubeError as error:
+            if error.status == 422 and any(operation["op"] == "test" for operation in operations):
+                raise Conflict(409, str(error)) from None
+            raise
+
+    async def apply(self, obj: Json, *, dry_run: bool = False) -> Json:
+        query = {"fieldManager": FIELD_MANAGER, "force": "true"} | ({"dryRun": "All"} if dry_run else {})
+        path = await self._path(Ref.of(obj))
+        return await self.request(
+            "PATCH", path, obj, query=query, content_type="application/apply-patch+yaml"
+        )
+
+    async def delete(self, ref: Ref, uid: str) -> None:
+        options = {"preconditions": {"uid": uid}, "propagationPolicy": "Background"}
+        with suppress(Conflict):
+            await self.request("DELETE", await self._path(ref), options)
+
+    async def token(self, namespace: str, service_account: str, audience: str) -> str:
+        path = f"/api/v1/namespaces/{_segment(namespace)}/serviceaccounts/{_segment(service_account)}/token"
+        reply = await self.request(
+            "POST", path, {"spec": {"audiences": [audience], "expirationSeconds": 3600}}
+        )
+        return str(reply["status"]["token"])
+
+
+def _segment(text: str) -> str:
+    if not text.strip(".") or "/" in text or "%" in text:
+        raise KubeError(400, f"{text!r} is not the name of a Kubernetes object")
+    return quote(text, safe="")
+
+
+def _group_path(api_version: str) -> str:
+    group, _, version = api_version.rpartition("/")
+    return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
+
+
+def _refusal(method: str, status: int, raw: bytes) -> KubeError:
+    try:
+        message = str(orjson.loads(raw)["message"])
+    except (ValueError, KeyError, TypeError):
+        message = f"{method} gave HTTP {status}"
+    return (Conflict if status in (404, 409) else KubeError)(status, message)

@@ -1,0 +1,87 @@
+"""One active replica, by a Lease. Replicas never compare clocks: each times what it sees itself."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import structlog
+
+from asyncops.kube.api import Kube, KubeError, Ref
+from asyncops.names import Json
+
+DURATION = 15  # a standby takes over after seeing no renewal for this long
+DEADLINE = 10  # the leader gives up after this long without one
+RENEW_EVERY = 2
+LOOK_EVERY = 1
+
+log = structlog.get_logger()
+
+
+class Lease:
+    def __init__(self, kube: Kube, namespace: str, name: str, holder: str) -> None:
+        self._kube, self._holder = kube, holder
+        self._ref = Ref("Lease", namespace, name, "coordination.k8s.io/v1")
+        self._renewed = float("-inf")
+
+    def held(self) -> bool:
+        """False from the deadline on, even in a process that was frozen and has yet to notice."""
+        return time.monotonic() < self._renewed + DEADLINE
+
+    async def acquire(self) -> None:
+        """Raises `KubeError` where waiting cannot help."""
+        last_seen, since = None, 0.0
+        while True:
+            try:
+                lease = await self._kube.get(self._ref)
+                spec = (lease or {}).get("spec") or {}
+                if spec != last_seen:
+                    last_seen, since = spec, time.monotonic()
+                expired = time.monotonic() - since >= spec.get("leaseDurationSeconds", DURATION)
+                if expired or spec.get("holderIdentity") in (None, "", self._holder):
+                    await self._write(lease)
+                    return
+            except KubeError as error:
+                if not (error.passing or error.status == 409):
+                    raise
+                log.warning("cannot take the Lease yet", error=str(error))
+            await asyncio.sleep(LOOK_EVERY)
+
+    async def keep(self) -> None:
+        """Returns once the Lease is lost."""
+        while self.held():
+            await asyncio.sleep(RENEW_EVERY)
+            try:
+                async with asyncio.timeout(self._renewed + DEADLINE - time.monotonic()):
+                    lease = await self._kube.get(self._ref)
+                    if not self.held() or (lease and lease["spec"].get("holderIdentity") != self._holder):
+                        break
+                    await self._write(lease)
+            except (KubeError, TimeoutError) as error:
+                log.warning("cannot renew the Lease", error=str(error) or "timed out")
+        self._renewed = float("-inf")
+
+    async def release(self) -> None:
+        """Lets a standby start at once."""
+        self._renewed = float("-inf")
+        with suppress(KubeError, TimeoutError):
+            async with asyncio.timeout(2):
+                lease = await self._kube.get(self._ref)
+                if lease and lease["spec"].get("holderIdentity") == self._holder:
+                    lease["spec"]["holderIdentity"] = ""
+                    await self._kube.replace(lease)
+
+    async def _write(self, lease: Json | None) -> None:
+        started = time.monotonic()
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        spec = {"holderIdentity": self._holder, "leaseDurationSeconds": DURATION, "renewTime": now}
+        if lease is None:
+            metadata = {"namespace": self._ref.namespace, "name": self._ref.name}
+            await self._kube.create(
+                {"apiVersion": self._ref.api_version, "kind": "Lease", "metadata": metadata, "spec": spec}
+            )
+        else:
+            await self._kube.replace({**lease, "spec": spec})
+        self._renewed = started

@@ -1,0 +1,246 @@
+"""The real loop and the real Azure SDK, on Kubernetes in memory and the simulator, in virtual time.
+
+Passes run one at a time, and only when asked, so a history can be replayed exactly.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Callable
+from typing import Any, Self
+
+from asyncops import names
+from asyncops.arm.gateway import Gateway
+from asyncops.clients.registry import Registry
+from asyncops.clock import Clock
+from asyncops.kube.api import Ref
+from asyncops.local.azure import CLIENT_ID, CLIENT_SECRET, SUBSCRIPTION, TENANT, Cloud, CloudTransport
+from asyncops.local.memory import MemoryKube, clone, merged
+from asyncops.loop.context import World
+from asyncops.loop.controller import Controller
+from asyncops.names import Json
+from asyncops.settings import Settings
+
+MAX_PASSES_AT_ONCE = 20_000
+
+
+class Crash(BaseException):
+    """Ends the operator where it stands, as kill -9 would."""
+
+
+class VirtualClock(Clock):
+    def __init__(self) -> None:
+        self.time = 1_800_000_000.0
+        self._random = random.Random(0)
+
+    def now(self) -> float:
+        return self.time
+
+    async def sleep(self, seconds: float) -> None:
+        self.time += seconds
+
+    def jitter(self) -> float:
+        return self._random.uniform(0.9, 1.1)
+
+
+class _Transport(CloudTransport):
+    around_write: Callable[[], None]
+
+    async def send(self, request: Any, **options: Any) -> Any:
+        changes = request.method in ("PUT", "PATCH", "DELETE")
+        if changes:
+            self.around_write()
+        response = await super().send(request, **options)
+        if changes:
+            self.around_write()
+        return response
+
+
+class Rig:
+    def __init__(self, registry: Registry | None = None, **settings: Any) -> None:
+        self.registry = registry or Registry.installed()
+        self.clock = VirtualClock()
+        self.cloud = Cloud(clock=self.clock.now, latency=2)
+        self.kube = MemoryKube(self.clock)
+        self.settings = Settings.model_validate(
+            {
+                "installation": "rig",
+                "azure_resource_manager_endpoint": "https://arm.invalid",
+                "azure_authority_host": "https://arm.invalid",
+                "azure_subscription_id": SUBSCRIPTION,
+                "azure_tenant_id": TENANT,
+                "azure_client_id": CLIENT_ID,
+                "azure_client_secret": CLIENT_SECRET,
+                **settings,
+            }
+        )
+        self.lagging = False
+        """While true, the operator's watches deliver nothing."""
+        self.write_points = 0
+        """Counts the moments just before and just after each of the operator's writes."""
+        self.at_write_point: Callable[[int], None] = lambda number: None
+        self.after_change: Callable[[Json], None] = lambda obj: None
+        self.crashes = 0
+        self._loop = asyncio.new_event_loop()
+        self._undelivered: list[tuple[Json, bool]] = []
+        self._transport = _Transport(self.cloud)
+        self._transport.around_write = self.kube.around_write = self._write_point
+        self.kube.on_change = self._changed
+        self.restart()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._loop.close()
+
+    # What a user does
+
+    def apply(self, obj: Json) -> Ref:
+        """Create or replace an object. Our apiVersion and the namespace `default` are implied."""
+        obj = {"apiVersion": names.API_VERSION, **obj}
+        if self.call(self.kube.namespaced(obj["apiVersion"], obj["kind"])):
+            obj["metadata"] = {"namespace": "default", **obj["metadata"]}
+        old = self.kube.objects.get(Ref.of(obj), {}).get("metadata", {})
+        return Ref.of(self.kube.put({**obj, "metadata": old | obj["metadata"]}))
+
+    def edit(self, ref: Ref, patch: Json) -> None:
+        self.kube.put(merged(self.kube.objects[ref], patch))
+
+    def annotate(self, ref: Ref, name: str, value: str | None) -> None:
+        self.edit(ref, {"metadata": {"annotations": {names.ANNOTATION_PREFIX + name: value}}})
+
+    def delete(self, ref: Ref) -> None:
+        self.kube.remove(ref)
+
+    def get(self, ref: Ref) -> Json | None:
+        return clone(self.kube.objects[ref]) if ref in self.kube.objects else None
+
+    def status(self, ref: Ref) -> Json:
+        return (self.get(ref) or {}).get("status") or {}
+
+    def condition(self, ref: Ref) -> Json:
+        """Ready, if it describes the object's generation."""
+        obj = self.kube.objects.get(ref) or {}
+        for condition in (obj.get("status") or {}).get("conditions", ()):
+            if (
+                condition["type"] == "Ready"
+                and condition["observedGeneration"] == obj["metadata"]["generation"]
+            ):
+                return dict(condition)
+        return {}
+
+    def reason(self, ref: Ref) -> str | None:
+        return self.condition(ref).get("reason")
+
+    # What goes wrong
+
+    def restart(self) -> None:
+        """A new process, with nothing in memory."""
+        self._undelivered.clear()
+        self.world = World(
+            self.settings, self.registry, self.kube, Gateway(self.settings, self._transport, self.clock)
+        )
+        for obj in self.kube.objects.values():
+            if self._is_ours(obj):
+                self.world.store.put(clone(obj))
+        self.controller = Controller(self.world)
+        for obj in self.kube.objects.values():
+            if obj["kind"] == "Secret":
+                self.world.documents.notice(Ref.of(obj), obj["metadata"])
+        self._next_sweep = self.clock.now()
+
+    def crash_after(self, points: int) -> None:
+        """Crash at a write point to come: 0 is just before the next write."""
+        target = self.write_points + points
+
+        def crash(number: int) -> None:
+            if number == target:
+                raise Crash
+
+        self.at_write_point = crash
+
+    def erase_status(self, ref: Ref) -> None:
+        self.kube.put({**self.kube.objects[ref], "status": None}, status=True)
+
+    def catch_up(self) -> None:
+        self.lagging = False
+        while self._undelivered:
+            self._deliver(*self._undelivered.pop(0))
+
+    # Time
+
+    def call(self, awaitable: Any) -> Any:
+        return self._loop.run_until_complete(awaitable)
+
+    def step(self) -> bool:
+        """Run one pass, or the sweep, if one is due now."""
+        try:
+            if taken := self.controller.queue.take():
+                self.call(self.controller.run_pass(*taken))
+            elif self.clock.now() >= self._next_sweep:
+                self._next_sweep = self.clock.now() + self.settings.sync_period
+                self.call(self.controller.sweep())
+            else:
+                return False
+        except Crash:
+            self.crashes += 1
+            self.restart()
+        return True
+
+    def run(self, seconds: float = 120, until: Callable[[], object] = lambda: False) -> bool:
+        """Let time pass. Returns whether `until` came true, which is tried after each pass."""
+        end, passes = self.clock.now() + seconds, 0
+        while not until():
+            passes += 1
+            if passes > MAX_PASSES_AT_ONCE:
+                raise AssertionError("the loop spins without waiting")
+            if not self.step():
+                upcoming = min(self.controller.queue.next_timer() or self._next_sweep, self._next_sweep)
+                self.clock.time, passes = max(min(upcoming, end), self.clock.time), 0
+                if upcoming > end:
+                    return bool(until())
+        return True
+
+    def wait(self, ref: Ref, reason: str | None = "Succeeded", seconds: float = 1800) -> Json:
+        """Run until Ready has this reason, or with None until the object is gone. Returns its status."""
+        self.run(0)
+        if not self.run(
+            seconds, lambda: self.reason(ref) == reason and (reason or ref not in self.kube.objects)
+        ):
+            raise AssertionError(
+                f"{ref} did not come to {reason or 'an end'}: {self.condition(ref) or self.get(ref)}"
+            )
+        return self.status(ref)
+
+    def sweep(self) -> None:
+        """Check for drift now."""
+        self._next_sweep = self.clock.now()
+        self.run(0)
+
+    def _write_point(self) -> None:
+        self.write_points += 1
+        self.at_write_point(self.write_points - 1)
+
+    def _is_ours(self, obj: Json) -> bool:
+        namespace = obj["metadata"].get("namespace")
+        return obj["apiVersion"] == names.API_VERSION and bool(namespace) and self.settings.serves(namespace)
+
+    def _changed(self, obj: Json, gone: bool) -> None:
+        if self.lagging:
+            self._undelivered.append((obj, gone))
+        else:
+            self._deliver(obj, gone)
+        self.after_change(obj)
+
+    def _deliver(self, obj: Json, gone: bool) -> None:
+        if not self._is_ours(obj):
+            self.world.documents.notice(Ref.of(obj), None if gone else obj["metadata"])
+        elif gone:
+            self.world.store.remove(Ref.of(obj), obj["metadata"]["uid"])
+        else:
+            self.world.store.put(obj)

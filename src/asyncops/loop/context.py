@@ -1,0 +1,213 @@
+"""What a pass works with: the world that all passes share, and its own draft of one object's status."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import structlog
+
+from asyncops.arm.gateway import Gateway
+from asyncops.clients.facts import InvalidSpec
+from asyncops.clients.registry import Registry
+from asyncops.clock import Clock
+from asyncops.kube.api import Conflict, Kube, Ref, version
+from asyncops.loop.documents import Documents
+from asyncops.loop.lanes import Lanes
+from asyncops.loop.secrecy import Secrecy
+from asyncops.loop.store import Store
+from asyncops.machine import Decision, Facts, Gate, State, Want
+from asyncops.names import API_VERSION, Json
+from asyncops.settings import Settings
+from asyncops.status import Check, Handle, Note, Operation, Reason, Status
+
+MAX_MESSAGE = 1024
+DELETE_GOAL = "delete"
+
+Topic = Literal["op", "seen", "claim", "diff", "deps", "outputs", "consent"]
+
+
+@dataclass(slots=True)
+class Memory:
+    """What is kept between an object's passes, and costs nothing but a little time to lose."""
+
+    new: bool = False
+    """We added its finalizer, so it cannot have made anything before."""
+    row: str = ""
+    repeats: int = 0
+    postponed_since: float | None = None
+    poll: tuple[str, Handle | None, float] | None = None
+    """An operation's id, its newest URL, and when to ask next."""
+
+
+class World:
+    def __init__(self, settings: Settings, registry: Registry, kube: Kube, gateway: Gateway) -> None:
+        self.settings, self.registry, self.kube, self.gateway = settings, registry, kube, gateway
+        self.clock: Clock = gateway.clock
+        self.store = Store(registry, settings)
+        self.documents = Documents(kube)
+        self.lanes = Lanes(self.clock)
+        self.memory: dict[Ref, Memory] = {}
+        self.swept = False
+
+    async def refresh(self, ref: Ref) -> None:
+        """Bring the store's copy of one of our objects up to date."""
+        known = self.store.get(ref)
+        if obj := await self.kube.get(ref):
+            self.store.put(obj)
+        elif known:
+            self.store.remove(ref, known.uid)
+
+
+class Stop(Exception):
+    """An ensure step cannot go on."""
+
+    def __init__(self, gate: Gate, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.gate = gate
+        self.note = Note(reason=reason, message=message)
+
+    @staticmethod
+    def waiting(message: str) -> Stop:
+        return Stop(Gate.WAIT, Reason.DEPENDENCY_NOT_READY, message)
+
+
+class WouldWrite(Exception):
+    """A read-only pass came to something that needs a write."""
+
+
+@dataclass
+class Pass:
+    world: World
+    obj: Json
+    background: bool = False
+    read_only: bool = False
+    """Nothing is written, and no turn is taken: a plan, or a check against a list's entry."""
+    hint: Json | None = None
+    """A list's entry, to stand in for the GET."""
+    secrecy: Secrecy = field(default_factory=Secrecy)
+    notes: dict[Topic, Note] = field(default_factory=dict)
+    """The words behind each fact, for whichever row is chosen."""
+    followed: set[Ref] = field(default_factory=set)
+    events: list[Json] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.ref = Ref.of(self.obj)
+        self.status = Status.of(self.obj)
+        self.generation: int = self.obj["metadata"].get("generation", 1)
+        self.memory = Memory() if self.read_only else self.world.memory.setdefault(self.ref, Memory())
+        self._copies: dict[Ref, Json | None] = {}
+
+    @property
+    def log(self) -> Any:
+        return structlog.get_logger(kind=self.ref.kind, namespace=self.ref.namespace, name=self.ref.name)
+
+    @property
+    def now(self) -> float:
+        return self.world.clock.now()
+
+    @property
+    def resting(self) -> bool:
+        """Whether this generation was Ready when the pass began."""
+        return self.status.state is State.SUCCEEDED and self.status.observed_generation == self.generation
+
+    def due(self, goal: str) -> bool:
+        """A backoff holds only for the goal that failed: an edit or a deletion is due at once."""
+        retry = self.status.retry
+        return retry is None or retry.goal != goal or retry.at <= self.now
+
+    def attempts(self, goal: str) -> int:
+        return self.status.retry.attempts if self.status.retry and self.status.retry.goal == goal else 0
+
+    def say(self, text: str) -> str:
+        """Text fit for status, events and logs."""
+        text = " ".join(
+            "".join(c if c.isprintable() else " " for c in self.secrecy.mask(text)[: 2 * MAX_MESSAGE]).split()
+        )
+        return text if len(text) <= MAX_MESSAGE else f"{text[: MAX_MESSAGE - 205]} ... {text[-200:]}"
+
+    def check(self, name: str, gate: Gate = Gate.READY, message: str | None = None) -> None:
+        results: dict[Gate, Any] = {Gate.READY: "Passed", Gate.WAIT: "Waiting", Gate.INVALID: "Failed"}
+        check = Check(
+            name=name, result=results[gate], message=message and self.say(message), generation=self.generation
+        )
+        checks = self.status.checks
+        at = next((at for at, old in enumerate(checks) if old.name == name), len(checks))
+        checks[at : at + 1] = [check]
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Runs one ensure step, and shows how it went as a check."""
+        self.check(name)
+        try:
+            try:
+                yield
+            except InvalidSpec as error:
+                raise Stop(Gate.INVALID, Reason.INVALID_SPEC, str(error)) from None
+        except Stop as stop:
+            self.check(name, stop.gate, stop.note.message)
+            raise
+
+    async def read(self, ref: Ref) -> Json | None:
+        """Another object, whose next change will wake this one."""
+        self.followed.add(ref)
+        self.world.documents.follow(ref, self.ref)
+        if ref.api_version == API_VERSION and ref.namespace and self.world.settings.serves(ref.namespace):
+            record = self.world.store.get(ref)
+            return record.load() if record else None
+        self._copies[ref] = await self.world.documents.read(ref)
+        return self._copies[ref]
+
+    async def write(self, ref: Ref, request: Coroutine[Any, Any, Json | None]) -> Json | None:
+        """Make a request that changes an object which this pass has read."""
+        if self.read_only:
+            request.close()
+            raise WouldWrite
+        if ref.api_version != API_VERSION:
+            self._copies[ref] = await self.world.documents.write(ref, request)
+            return self._copies[ref]
+        result = await request
+        if result and self.world.settings.serves(ref.namespace):
+            self.world.store.put(result)
+        return result
+
+    async def confirm_reads(self) -> None:
+        """Before destroying anything: raise `Conflict` if an object that `read` gave was stale."""
+        for ref, copy in self._copies.items():
+            fresh = await self.world.documents.read(ref, fresh=True)
+            if (fresh and version(fresh)) != (copy and version(copy)):
+                raise Conflict(409, f"{ref} has changed")
+
+
+class Driver(Protocol):
+    """Gathers the facts about one object, and carries out the table's effects. It chooses no state."""
+
+    @property
+    def want(self) -> Want: ...
+
+    @property
+    def goal(self) -> str:
+        """Names what the object asks for now. Known once `assess` has run."""
+
+    async def assess(self) -> Facts:
+        """Only reads, and fills in the draft status and the notes."""
+
+    async def publish(self, facts: Facts) -> Facts:
+        """The last step before Succeeded."""
+
+    def close(self, facts: Facts, decision: Decision) -> None:
+        """Keep in the draft what was learnt, before the operation's record is dropped."""
+
+    async def intend(self, facts: Facts, decision: Decision) -> Reason:
+        """Put in the draft all that must be saved before the call. Returns what to call the operation."""
+
+    async def call(self, operation: Operation) -> None:
+        """Make the change, and write the receipt into `operation`."""
+
+    async def release(self, decision: Decision) -> None:
+        """Tidy up, just before the finalizer goes."""
+
+    def finish(self) -> None:
+        """Give back whatever was reserved and not used."""

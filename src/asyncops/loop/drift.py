@@ -1,0 +1,177 @@
+"""Tells a change, drift and Azure's own rewriting apart.
+
+Azure rewrites too much for any list of rules, so we learn it: what differs just after our PUT was
+overruled. A path has drifted only when it differs from both the manifest and that record.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import orjson
+
+from asyncops import paths
+from asyncops.loop.diff import Leaf, alike, leaves
+from asyncops.loop.manifest import Manifest
+from asyncops.loop.secrecy import KEYED, MASK, Secrecy
+from asyncops.names import OWNER_TAG, Json
+from asyncops.paths import Path
+from asyncops.status import Difference, Written
+
+MAX_DIFFERENCES = 50
+MAX_VALUE = 200
+
+Cause = Literal["changed", "drifted", "overruled", "ignored"]
+Learning = Literal["no", "new values", "everything"]
+"""Just after a PUT, a path that had held until then is someone's drift, unless a second PUT meets it too."""
+
+
+@dataclass
+class Comparison:
+    differences: list[Difference] = field(default_factory=list)
+    overruled: dict[str, str] = field(default_factory=dict)
+    unmet: list[str] = field(default_factory=list)
+    """The paths that a write has to put right."""
+    replacing: dict[str, str] = field(default_factory=dict)
+    """Those of them that cannot change in place, each with its digest."""
+    by_user: bool = True
+    """Whether status proves that it was the manifest that changed at all of those."""
+    lagging: bool = False
+    """Some path still shows what we set before."""
+
+
+class Desired:
+    """A resolved body, and its fingerprint."""
+
+    def __init__(self, body: Json, manifest: Manifest, secrecy: Secrecy, reset: str) -> None:
+        self.body, self._manifest, self._secrecy = body, manifest, secrecy
+        self._write_only = [paths.parse(text) for text in manifest.kind.write_only]
+        self._sensitive = [paths.parse(text) for text in manifest.kind.sensitive]
+        self.fields: dict[str, str] = {}
+        enforced = {}
+        for leaf in leaves(body, None):
+            key = self._key(leaf.path)
+            self.fields[key] = secrecy.digest(leaf.desired, secret=self._secret(leaf.path, leaf.desired))
+            if not self._ignores(leaf.path):
+                enforced[key] = self.fields[key]
+        self.hash = secrecy.digest([enforced, manifest.api_version, reset])
+
+    def compare(self, live: Json, written: Written | None, learning: Learning = "no") -> Comparison:
+        written = written or Written()
+        result = Comparison()
+        for leaf in leaves(self.body, live):
+            if not leaf.equal and not (leaf.live is None and paths.covers(self._write_only, leaf.path)):
+                self._judge(leaf, written, learning, result)
+        if learning == "no":
+            self._list_removals(live, written, result)
+        result.differences.sort(key=lambda difference: difference.cause in ("overruled", "ignored"))
+        del result.differences[MAX_DIFFERENCES:]
+        return result
+
+    def _judge(self, leaf: Leaf, written: Written, learning: Learning, result: Comparison) -> None:
+        key = self._key(leaf.path)
+        before = written.fields.get(key)
+        secret = self.fields[key].startswith(KEYED) or (before or "").startswith(KEYED)
+        shown = self._secrecy.digest(leaf.live, secret=secret or self._secret(leaf.path, leaf.live))
+        unchanged = before == self.fields[key]
+        held = unchanged and written.hash is not None and key not in written.overruled
+        cause: Cause
+        if self._ignores(leaf.path) or self._only_others_children(leaf, written):
+            cause = "ignored"
+        elif (
+            (unchanged and written.overruled.get(key) == shown)
+            or learning == "everything"
+            or (learning != "no" and not held)
+        ):
+            cause = "overruled"
+            result.overruled[key] = shown
+            result.lagging |= before == shown and not unchanged
+        else:
+            cause = "drifted" if unchanged or not written.fields else "changed"
+            result.unmet.append(key)
+            # An empty digest, or none at all from before, says nothing of what the user had asked for.
+            edited = (
+                not unchanged
+                and not secret
+                and (bool(before) or (before is None and written.hash is not None))
+            )
+            if learning == "no" and self._forces_recreation(leaf, edited):
+                result.replacing[key] = self.fields[key]
+                result.by_user &= edited
+        if not (cause == "overruled" and leaf.path == ("tags", OWNER_TAG)):
+            desired, actual = (self._quote(leaf.path, value, secret) for value in (leaf.desired, leaf.live))
+            result.differences.append(Difference(path=key, cause=cause, desired=desired, actual=actual))
+
+    def _forces_recreation(self, leaf: Leaf, edited: bool) -> bool:
+        if (
+            leaf.new_item
+            or not paths.covers(self._manifest.immutable, leaf.path)
+            or alike(leaf.desired, leaf.live)
+        ):
+            return False
+        if leaf.live is None and (not edited or leaf.path == ("location",)):  # Azure may just not show it
+            return False
+        return self._manifest.client.needs_recreation(paths.show(leaf.path), leaf.live, leaf.desired)
+
+    def _only_others_children(self, leaf: Leaf, written: Written) -> bool:
+        """An embedded list may hold children that the manifest never listed. They stay."""
+        if (
+            not leaf.members
+            or leaf.path not in self._manifest.embedded
+            or not set(leaf.desired) <= set(leaf.live)
+        ):
+            return False
+        return listed_before(written, leaf.path).isdisjoint(set(leaf.live) - set(leaf.desired))
+
+    def _list_removals(self, live: Json, written: Written, result: Comparison) -> None:
+        for key in sorted(written.fields.keys() - self.fields.keys()):
+            path = paths.parse(key)
+            kept = paths.covers(
+                [*self._manifest.embedded, *self._manifest.immutable, *self._manifest.ignored], path
+            )
+            if (
+                not kept
+                and (value := paths.lookup(live, path)) is not None
+                and paths.lookup(self.body, path) is None
+            ):
+                actual = self._quote(path, value, written.fields[key].startswith(KEYED))
+                result.differences.append(Difference(path=key, cause="changed", actual=actual))
+
+    def _ignores(self, path: Path) -> bool:
+        return path != ("tags", OWNER_TAG) and paths.covers(self._manifest.ignored, path)
+
+    def _key(self, path: Path) -> str:
+        mask = self._secrecy.mask
+        return paths.show(
+            tuple(
+                mask(part) if isinstance(part, str) else part._replace(label=mask(part.label))
+                for part in path
+            )
+        )
+
+    def _secret(self, path: Path, value: Any) -> bool:
+        return self._secrecy.hides(path, value) or paths.covers(self._sensitive, path)
+
+    def _quote(self, path: Path, value: Any, secret: bool) -> Any:
+        if value is not None and (secret or self._secret(path, value)):
+            return MASK
+        text = orjson.dumps(value).decode()
+        return value if len(text) <= MAX_VALUE else text[:MAX_VALUE] + "..."
+
+
+def listed_before(written: Written | None, path: Path) -> set[str]:
+    """The labels of the items that we have set in the list at `path`."""
+    prefix = paths.show(path) + "["
+    items = (
+        paths.parse(key)[len(path)] for key in (written.fields if written else ()) if key.startswith(prefix)
+    )
+    return {item.label for item in items if isinstance(item, paths.Item)}
+
+
+def secret_paths(written: Written | None) -> list[Path]:
+    return [
+        paths.parse(key)
+        for key, digest in (written.fields if written else {}).items()
+        if digest.startswith(KEYED)
+    ]

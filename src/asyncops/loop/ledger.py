@@ -1,0 +1,126 @@
+"""What status must remember of an Azure resource, because no GET can tell."""
+
+from __future__ import annotations
+
+import secrets
+
+from asyncops import metrics, names
+from asyncops.loop.claims import may_have_made
+from asyncops.loop.context import Pass
+from asyncops.loop.drift import Comparison, Desired
+from asyncops.loop.operations import SETTLE
+from asyncops.loop.secrecy import KEYED
+from asyncops.machine import EXISTS, Claim, Diff, Facts, Op, Seen, Want
+from asyncops.status import Repairs, Status, Written
+
+VERIFY = 3  # for this long after a PUT, a GET may still show the old values
+AFTERGLOW = 5  # a 404 has been seen to follow even a 200, just after a create
+REPAIRS_BEFORE_BACKOFF = 3
+CONTEST_CAP = 3600
+
+
+def applied(status: Status, goal: str) -> bool:
+    if operation := status.operation:
+        return operation.outcome is Op.WRITTEN and operation.goal == goal
+    return status.written is not None and status.written.current and status.written.hash == goal
+
+
+def deleted(status: Status) -> bool:
+    operation = status.operation
+    return bool(
+        status.deleted or (operation and operation.method == "DELETE" and operation.accepted is not False)
+    )
+
+
+def just_written(this: Pass) -> bool:
+    return this.now < (this.status.settles_at or 0) - SETTLE + VERIFY
+
+
+def contested(this: Pass, unmet: list[str]) -> bool:
+    repairs = this.status.repairs
+    if repairs is None or repairs.count < REPAIRS_BEFORE_BACKOFF or set(unmet).isdisjoint(repairs.paths):
+        return False
+    return this.now < repairs.at + _truce(this, repairs)
+
+
+def _truce(this: Pass, repairs: Repairs) -> float:
+    period = this.world.settings.sync_period
+    return min(period * 2.0 ** min(max(repairs.count - 1, 0), 30), max(CONTEST_CAP, 4 * period))
+
+
+def intend_put(this: Pass, facts: Facts, desired: Desired, comparison: Comparison | None) -> None:
+    status = this.status
+    status.settles_at = round(this.now + SETTLE, 1)
+    if facts.seen is Seen.ABSENT:
+        status.written, status.resource, status.repairs = Written(fields=desired.fields), None, None
+        if status.deleted:
+            status.existed = status.deleted = None
+        return
+    if facts.applied and comparison and comparison.unmet:
+        _count_repair(this, comparison.unmet)
+    # Paths are ours from the intent on, so that one removed before this PUT ends is still removed.
+    written = status.written = status.written or Written()
+    written.current = False
+    for key, digest in desired.fields.items():
+        written.fields.setdefault(key, KEYED if digest.startswith(KEYED) else "")
+
+
+def _count_repair(this: Pass, unmet: list[str]) -> None:
+    metrics.DRIFT.labels(this.ref.kind).inc()
+    last, count = this.status.repairs, 1
+    if (
+        last
+        and not set(unmet).isdisjoint(last.paths)
+        and this.now < last.at + _truce(this, last) + 3 * this.world.settings.sync_period
+    ):
+        count = last.count + 1
+    this.status.repairs = Repairs(paths=unmet[:10], count=count, at=round(this.now, 1))
+
+
+def intend_delete(this: Pass) -> None:
+    if this.status.written:
+        this.status.written.current = False
+
+
+def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Comparison | None) -> None:
+    status, operation = this.status, this.status.operation
+    if facts.claim is Claim.FOREIGN:
+        status.made = False
+        status.existed = status.deleted = status.written = status.resource = status.differences = (
+            status.settles_at
+        ) = None
+        return
+    if may_have_made(status):
+        status.made = True
+    elif facts.seen is Seen.ABSENT and facts.want is not Want.OBSERVE:
+        status.made = False
+    if facts.seen is Seen.ABSENT and facts.settled:
+        status.resource = None
+        if not operation or operation.method == "DELETE":
+            status.made = False  # so whatever appears there next is not taken for ours without its tag
+    if deleted(status):
+        status.deleted = True
+    if operation and operation.method == "DELETE" and operation.accepted:
+        status.settles_at = None
+    if operation and operation.method == "PUT" and operation.accepted is False and not status.made:
+        status.settles_at = None
+    found_again = status.written is None and status.made and not status.deleted and facts.seen is Seen.OK
+    if (facts.op is Op.WRITTEN and facts.seen in EXISTS) or found_again:
+        if not status.existed or (operation and operation.reason == "Creating"):
+            status.epoch = secrets.token_hex(4)
+        status.existed, status.deleted = True, None
+    if facts.op is Op.WRITTEN and facts.seen is Seen.OK and facts.applied and facts.diff is Diff.SAME:
+        assert desired and comparison
+        _record_success(this, desired, comparison)
+
+
+def _record_success(this: Pass, desired: Desired, comparison: Comparison) -> None:
+    status = this.status
+    if status.written and status.written.hash != desired.hash:
+        status.repairs = None
+    status.written = Written(
+        hash=desired.hash, current=True, fields=desired.fields, overruled=comparison.overruled
+    )
+    status.settles_at = round(this.now + AFTERGLOW, 1)
+    if taken_from := (this.obj["metadata"].get("annotations") or {}).get(names.TAKE_OVER_FROM):
+        status.handled = {**(status.handled or {}), "takeOverFrom": taken_from}

@@ -1,0 +1,96 @@
+"""Which object gets a pass next. One pass per object at a time, and users' changes before drift checks."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Hashable
+
+from asyncops import metrics
+from asyncops.clock import Clock
+from asyncops.kube.api import Ref
+
+BACKGROUND_PASSES = 8
+
+
+class Queue:
+    def __init__(self, clock: Clock, workers: int, share_of: Callable[[Ref], Hashable]) -> None:
+        """Objects with the same share, such as a kind in one subscription, tend to hang together."""
+        self._clock, self._workers, self._share_of = clock, workers, share_of
+        self._ready: dict[bool, dict[Hashable, dict[Ref, float]]] = {False: {}, True: {}}
+        self._waiting: dict[Ref, tuple[bool, Hashable]] = {}
+        self._active: dict[Ref, tuple[bool, Hashable]] = {}
+        self._load: Counter[Hashable] = Counter()
+        self._again: dict[Ref, bool] = {}
+        self._timers: dict[Ref, tuple[float, bool]] = {}
+        self._heap: list[tuple[float, Ref]] = []
+        self.on_add: Callable[[], None] = lambda: None
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def __contains__(self, ref: Ref) -> bool:
+        return ref in self._waiting or ref in self._active or ref in self._timers
+
+    def add(self, ref: Ref, *, background: bool = False) -> None:
+        if ref in self._active:
+            self._again[ref] = self._again.get(ref, True) and background
+            return
+        if ref in self._waiting:
+            if background or not self._waiting[ref][0]:
+                return
+            self._withdraw(ref)
+        share = self._share_of(ref)
+        self._waiting[ref] = (background, share)
+        self._ready[background].setdefault(share, {})[ref] = self._clock.now()
+        self.on_add()
+
+    def add_at(self, ref: Ref, at: float, *, background: bool = False) -> None:
+        if ref not in self._timers or at < self._timers[ref][0]:
+            self._timers[ref] = (at, background)
+            heapq.heappush(self._heap, (at, ref))
+            self.on_add()
+
+    def next_timer(self) -> float | None:
+        while self._heap and self._timers.get(self._heap[0][1], (None,))[0] != self._heap[0][0]:
+            heapq.heappop(self._heap)
+        return self._heap[0][0] if self._heap else None
+
+    def take(self) -> tuple[Ref, bool] | None:
+        """An object that is due, and whether it is only a drift check. `done` must follow."""
+        now = self._clock.now()
+        while (at := self.next_timer()) is not None and at <= now:
+            ref = heapq.heappop(self._heap)[1]
+            self.add(ref, background=self._timers.pop(ref)[1])
+        free = self._workers - len(self._active)
+        for background, shares in self._ready.items() if free else ():
+            # A share takes at most half of what the others leave, so there are always workers for the rest.
+            limit = min(free, BACKGROUND_PASSES) if background else free
+            share = next((share for share in shares if self._load[share] < limit), None)
+            if share is not None:
+                ref = next(iter(shares[share]))
+                self._active[ref] = self._waiting[ref]
+                self._load[share] += 1
+                self._timers.pop(ref, None)
+                metrics.QUEUE_WAIT.observe(now - self._withdraw(ref))
+                if share in shares:
+                    shares[share] = shares.pop(share)  # to the back of the line
+                return ref, background
+        return None
+
+    def done(self, ref: Ref) -> None:
+        share = self._active.pop(ref)[1]
+        self._load[share] -= 1
+        if not self._load[share]:
+            del self._load[share]
+        if ref in self._again:
+            self.add(ref, background=self._again.pop(ref))
+        self.on_add()
+
+    def _withdraw(self, ref: Ref) -> float:
+        background, share = self._waiting.pop(ref)
+        line = self._ready[background][share]
+        since = line.pop(ref)
+        if not line:
+            del self._ready[background][share]
+        return since

@@ -1,0 +1,22 @@
+"""The Prometheus metrics. No label holds an object's name or any other text of a user's."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_LONG = (0.1, 0.5, 1, 5, 15, 60, 180, 600, 1800, 3600)
+
+OBJECTS = Gauge("asyncops_objects", "Objects by state and reason", ["kind", "state", "reason"])
+TIME_TO_READY = Histogram(
+    "asyncops_time_to_ready_seconds",
+    "From an object's creation, or its leaving Ready, to Ready",
+    ["kind"],
+    buckets=_LONG,
+)
+QUEUE_DEPTH = Gauge("asyncops_queue_depth", "Objects that are due and wait for a worker")
+QUEUE_WAIT = Histogram("asyncops_queue_wait_seconds", "From being due to the start of the pass")
+ARM_REQUESTS = Counter(
+    "asyncops_arm_requests", "Calls to ARM; code 0 is no answer", ["provider", "method", "code"]
+)
+ARM_SECONDS = Histogram("asyncops_arm_request_seconds", "The latency of calls to ARM", ["method"])
+QUOTA = Gauge("asyncops_arm_quota_remaining", "What ARM last said was left", ["subscription", "bucket"])
+DRIFT = Counter("asyncops_drift", "Repairs of drift", ["kind"])
+LEADER = Gauge("asyncops_leader", "1 on the active replica")

@@ -1,0 +1,70 @@
+"""Serves /healthz, /readyz and /metrics."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from asyncops import metrics
+from asyncops.loop.controller import Controller
+from asyncops.machine import State
+from asyncops.settings import SettingError
+from asyncops.status import Reason
+
+
+class Probes:
+    def __init__(self) -> None:
+        self.ready = False
+        self.controller: Controller | None = None
+        self.checks: list[Callable[[], str | None]] = []
+        """Each says what is wrong, if anything is."""
+
+    @asynccontextmanager
+    async def serving(self, address: str) -> AsyncIterator[None]:
+        app = web.Application()
+        app.add_routes(
+            [
+                web.get("/healthz", self._health),
+                web.get("/readyz", self._readiness),
+                web.get("/metrics", self._metrics),
+            ]
+        )
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        host, _, port = address.rpartition(":")
+        try:
+            try:
+                await web.TCPSite(runner, host.strip("[]") or None, int(port)).start()
+            except OSError as error:
+                raise SettingError(f"ASYNCOPS_LISTEN: cannot listen on {address}: {error.strerror}") from None
+            yield
+        finally:
+            await runner.cleanup()
+
+    async def _health(self, _: web.Request) -> web.Response:
+        problems = [problem for check in self.checks if (problem := check())]
+        return web.Response(status=503 if problems else 200, text="\n".join(problems) or "ok")
+
+    async def _readiness(self, _: web.Request) -> web.Response:
+        return web.Response(status=200 if self.ready else 503, text="ok" if self.ready else "starting")
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        if self.controller:
+            metrics.QUEUE_DEPTH.set(len(self.controller.queue))
+            metrics.OBJECTS.clear()
+            states, reasons = set(State), set(Reason)
+            counts = Counter(
+                (
+                    record.ref.kind,
+                    record.state if record.state in states else State.PENDING,
+                    record.reason if record.reason in reasons else "",
+                )
+                for record in self.controller.world.store
+            )
+            for labels, count in counts.items():
+                metrics.OBJECTS.labels(*labels).set(count)
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})

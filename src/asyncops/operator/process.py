@@ -1,0 +1,149 @@
+"""The operator's life: check the settings, take the Lease, run, and stop."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import signal
+import socket
+import uuid
+from contextlib import aclosing
+
+import structlog
+import uvloop
+
+from asyncops import metrics
+from asyncops.arm.gateway import Gateway
+from asyncops.arm.transport import open_transport
+from asyncops.clients.registry import Registry
+from asyncops.clock import Clock
+from asyncops.kube.api import KubeError
+from asyncops.kube.client import KubeClient
+from asyncops.kube.config import Login
+from asyncops.kube.lease import Lease
+from asyncops.kube.watch import Watch
+from asyncops.loop.context import World
+from asyncops.loop.controller import DRIVERS, Controller
+from asyncops.operator import logs
+from asyncops.operator.probes import Probes
+from asyncops.operator.watching import Watcher
+from asyncops.settings import SettingError, Settings
+
+DRAIN_SECONDS = 8
+DEAD_WATCH_FAILURES = 5
+
+log = structlog.get_logger()
+
+
+class LeaseLost(Exception):
+    pass
+
+
+def serve(settings: Settings) -> int:
+    """Returns the exit code."""
+    logs.configure(settings.log_level)
+    return uvloop.run(_Process(settings, Login.find(), Registry.installed()).run())
+
+
+class _Process:
+    def __init__(self, settings: Settings, login: Login, registry: Registry) -> None:
+        self._settings, self._login, self._registry = settings, login, registry
+        self._probes = Probes()
+        installed = [*registry.kinds, *DRIVERS]
+        if unknown := set(settings.kinds).difference(installed, ["Blueprint"]):
+            if not registry.failures:
+                raise SettingError(f"ASYNCOPS_KINDS: no kind named {min(unknown)} is installed")
+            log.error("kinds are not installed", kinds=sorted(unknown))
+        self._kinds = [kind for kind in installed if not settings.kinds or kind in settings.kinds]
+
+    async def run(self) -> int:
+        settings = self._settings
+        async with (
+            aclosing(KubeClient(self._login)) as kube,
+            open_transport(settings) as transport,
+            self._probes.serving(settings.listen),
+        ):
+            holder = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
+            namespace = settings.namespace or self._login.namespace
+            lease = Lease(kube, namespace, settings.lease, holder) if settings.leader_election else None
+            gateway = Gateway(settings, transport, Clock(), may_write=lease.held if lease else lambda: True)
+            life = asyncio.create_task(
+                self._live(World(settings, self._registry, kube, gateway), kube, lease)
+            )
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, life.cancel)
+            await asyncio.wait([life])
+            if life.cancelled():
+                await self._stop(lease)
+                return 0
+            error = life.exception()
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            if isinstance(error, SettingError):
+                raise error
+            log.error("exiting", cause="the Lease was lost" if isinstance(error, LeaseLost) else repr(error))
+            if self._probes.controller:
+                await self._probes.controller.drain(0)
+            return 1
+
+    async def _live(self, world: World, kube: KubeClient, lease: Lease | None) -> None:
+        try:
+            await kube.request("GET", "/api")
+        except KubeError as error:
+            raise SettingError(f"KUBECONFIG: cannot use the cluster: {error}") from None
+        for plugin, failure in self._registry.failures.items():
+            log.error("a plugin is left out", plugin=plugin, error=failure)
+        self._probes.ready = True  # a standby is ready too, or a rolling update would never end
+        async with asyncio.TaskGroup() as tasks:
+            if lease:
+                try:
+                    await lease.acquire()
+                except KubeError as error:
+                    raise SettingError(f"ASYNCOPS_NAMESPACE: cannot use the Lease there: {error}") from None
+                tasks.create_task(_keep(lease))
+            await self._lead(world, kube, tasks)
+
+    async def _lead(self, world: World, kube: KubeClient, tasks: asyncio.TaskGroup) -> None:
+        """If any of these tasks dies, the group ends, and the process with it."""
+        watcher = Watcher(world, kube, self._kinds)
+        await watcher.load()
+        gc.freeze()
+        controller = self._probes.controller = Controller(world)
+        watches: dict[tuple[str, str], Watch] = {}
+
+        def watch(api_version: str, kind: str) -> None:
+            if (api_version, kind) not in watches:
+                watches[api_version, kind] = Watch(kube, api_version, kind, world.documents)
+                self._watching.append(asyncio.create_task(watches[api_version, kind].run()))
+
+        def dead_watch() -> str | None:
+            failing = [
+                kind
+                for kind in ("Secret", "ConfigMap")
+                if watches["v1", kind].failures >= DEAD_WATCH_FAILURES
+            ]
+            if any(task.done() for task in self._watching):
+                return "a watch has ended"
+            return f"the watch of {' and '.join(failing)} keeps failing" if failing else None
+
+        self._watching: list[asyncio.Task[None]] = []
+        world.documents.watch = watch
+        watch("v1", "Secret")
+        watch("v1", "ConfigMap")
+        self._probes.checks += [dead_watch, lambda: watcher.problem]
+        for job in (watcher.run(), controller.work(), controller.sweep_periodically()):
+            tasks.create_task(job)
+        metrics.LEADER.set(1)
+        log.info("leading", installation=self._settings.installation, kinds=len(watcher.served))
+
+    async def _stop(self, lease: Lease | None) -> None:
+        if self._probes.controller:
+            await self._probes.controller.drain(DRAIN_SECONDS)
+        if lease:
+            await lease.release()
+        log.info("stopped")
+
+
+async def _keep(lease: Lease) -> None:
+    await lease.keep()
+    raise LeaseLost

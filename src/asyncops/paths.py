@@ -1,0 +1,103 @@
+"""Paths into a body: `properties.subnets[web].properties.addressPrefix`, `tags["cost.centre"]`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+
+class Item(NamedTuple):
+    """A list item, by its name or id, else its position. In a pattern, `*` is every item."""
+
+    label: str
+    position: int = -1
+
+
+Path = tuple[str | Item, ...]
+
+_PLAIN = re.compile(r"[\w-]+")
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_SEGMENT = re.compile(
+    rf"(?:^|(?<=.)\.)(?P<key>[^.\[\]\"\s]+)|\[(?P<quoted_key>{_QUOTED})\]"
+    rf"|\[name=(?P<quoted_label>{_QUOTED})\]|\[(?:name=)?(?P<label>[^\[\]\"]+)\]"
+)
+
+
+@lru_cache(maxsize=2048)
+def parse(text: str) -> Path:
+    segments: list[str | Item] = []
+    position = 0
+    while position < len(text) or not segments:
+        match = _SEGMENT.match(text, position)
+        if not match or (position and match["key"] and text[position] != "."):
+            raise ValueError(f"{text!r} is not a path: cannot read it from character {position + 1}")
+        if match["key"] or match["quoted_key"]:
+            segments.append(match["key"] or json.loads(match["quoted_key"]))
+        else:
+            segments.append(Item((match["label"] or json.loads(match["quoted_label"])).lower()))
+        position = match.end()
+    return tuple(segments)
+
+
+def show(path: Path) -> str:
+    text = ""
+    for segment in path:
+        if isinstance(segment, Item):
+            label = segment.label
+            text += f"[{label}]" if _PLAIN.fullmatch(label) else f"[name={json.dumps(label)}]"
+        elif _PLAIN.fullmatch(segment):
+            text += f".{segment}" if text else segment
+        else:
+            text += f"[{json.dumps(segment)}]"
+    return text
+
+
+def selects(pattern: str | Item, segment: str | Item) -> bool:
+    if isinstance(pattern, Item):
+        return isinstance(segment, Item) and pattern.label in ("*", segment.label, str(segment.position))
+    return isinstance(segment, str) and (pattern == "*" or pattern.lower() == segment.lower())
+
+
+def covers(patterns: Iterable[Path], path: Path) -> bool:
+    """Whether `path` is at or beneath one of the patterns."""
+    return any(len(pattern) <= len(path) and all(map(selects, pattern, path)) for pattern in patterns)
+
+
+def name_of(item: Any) -> str | None:
+    """What tells a list item from its siblings, if anything does."""
+    if isinstance(item, dict):
+        for key in ("name", "id", "objectId"):
+            if isinstance(item.get(key), str) and item[key]:
+                return str(item[key]).lower()
+    return None
+
+
+def items(values: list[Any]) -> list[Item]:
+    """Each value's segment: by name where all have different ones, else by position."""
+    names = [name_of(value) for value in values]
+    named = None not in names and len(set(names)) == len(names)
+    return [Item(name if named and name else str(position), position) for position, name in enumerate(names)]
+
+
+def member(mapping: Any, key: str) -> Any:
+    """Azure changes the case of tag names and of ids that are keys."""
+    if not isinstance(mapping, dict):
+        return None
+    if key in mapping:
+        return mapping[key]
+    folded = key.lower()
+    return next((value for name, value in mapping.items() if name.lower() == folded), None)
+
+
+def lookup(value: Any, path: Path) -> Any:
+    for segment in path:
+        if isinstance(segment, str):
+            value = member(value, segment)
+        elif isinstance(value, list):
+            value = next((value[item.position] for item in items(value) if selects(segment, item)), None)
+        else:
+            return None
+    return value

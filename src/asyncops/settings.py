@@ -1,0 +1,164 @@
+"""The settings. Each is an environment variable, a flag and a Helm value."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+
+POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|s|m|h)"
+_CLOUDS = {  # ARM, authority, token audience
+    "AzurePublicCloud": ("management.azure.com", "login.microsoftonline.com", "management.azure.com"),
+    "AzureUSGovernment": (
+        "management.usgovcloudapi.net",
+        "login.microsoftonline.us",
+        "management.core.usgovcloudapi.net",
+    ),
+    "AzureChinaCloud": (
+        "management.chinacloudapi.cn",
+        "login.chinacloudapi.cn",
+        "management.chinacloudapi.cn",
+    ),
+}
+
+
+class SettingError(Exception):
+    """One line that names the setting and what is wrong with it."""
+
+
+def parse_duration(text: str) -> float:
+    if not re.fullmatch(f"(?:{_AMOUNT})+", text):
+        raise ValueError(f"{text!r} is not a duration such as 30s, 10m or 1h")
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_AMOUNT, text))
+
+
+def _https(text: str) -> str:
+    url = urlsplit(text if "://" in text else f"https://{text}")
+    if url.scheme != "https" or not url.hostname or url.username or url.path.strip("/") or url.port == 0:
+        raise ValueError(f"{text!r} is not of the form https://HOST[:PORT]")
+    return f"https://{url.netloc.lower().removesuffix(':443')}"
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r".*:[0-9]{1,5}", text) or int(text.rpartition(":")[2]) > 65535:
+        raise ValueError(f"{text!r} is not of the form HOST:PORT")
+    return text
+
+
+def _file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file at {path}")
+    return path
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(lambda v: parse_duration(v) if isinstance(v, str) else v)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Origin = Annotated[str, AfterValidator(_https)]
+File = Annotated[Path, AfterValidator(_file)]
+
+
+def _variable(field: str) -> str:
+    return field.upper() if field.startswith(("azure_", "ssl_")) else f"ASYNCOPS_{field.upper()}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=_variable, populate_by_name=True)
+
+    installation: str = Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$", description="The name in ownership tags. Required."
+    )
+    sync_period: Duration = Field(600, gt=0, description="Drift is found within about this time: 10m.")
+    workers: int = Field(64, ge=1, description="Passes at once: 64.")
+    listen: Annotated[str, AfterValidator(_address)] = Field(
+        "0.0.0.0:8080", description="Serves /healthz, /readyz and /metrics: 0.0.0.0:8080."
+    )
+    leader_election: bool = Field(True, description="One active replica, by a Lease: true.")
+    namespace: str | None = Field(None, description="The Lease's namespace: the pod's.")
+    lease: str = Field("asyncops", description="The Lease's name: asyncops.")
+    watch_namespaces: Names = Field(("*",), min_length=1, description="Globs of the namespaces served: all.")
+    identity_namespaces: Names = Field(("*",), description="Globs of those that may use our identity: all.")
+    deletion_protection: bool = Field(False, description="Stateful kinds default to Protect: false.")
+    kinds: Names = Field((), description="The kinds served: all that are installed.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Default: info.")
+    managed_identity: bool = Field(False, description="The operator's identity is a managed one: false.")
+
+    azure_cloud: Literal["AzurePublicCloud", "AzureUSGovernment", "AzureChinaCloud"] = Field(
+        "AzurePublicCloud", description="AzurePublicCloud, AzureUSGovernment or AzureChinaCloud."
+    )
+    azure_authority_host: Origin | None = Field(None, description="Entra's endpoint, over the cloud's.")
+    azure_resource_manager_endpoint: Origin | None = Field(None, description="ARM's, over the cloud's.")
+    ssl_cert_file: File | None = Field(None, description="The authorities to trust for Azure's endpoints.")
+    azure_subscription_id: str | None = Field(None, pattern=r"^[\w-]+$", description="The operator's own.")
+    azure_tenant_id: str | None = Field(None, pattern=r"^[A-Za-z0-9.-]+$", description="The operator's own.")
+    azure_client_id: str | None = Field(None, description="The operator's own.")
+    azure_client_secret: SecretStr | None = Field(None, description="Prefer the variable: flags are public.")
+    azure_client_certificate_path: File | None = Field(None, description="A PEM or PKCS12 file with its key.")
+    azure_client_certificate_password: SecretStr | None = Field(None, description="That key's password.")
+    azure_federated_token_file: File | None = Field(None, description="Set by workload identity's webhook.")
+
+    images: dict[str, str] = Field(default_factory=dict)
+    """From `RELATED_IMAGE_NAME`, by the name in lower case."""
+
+    @classmethod
+    def load(
+        cls, flags: Mapping[str, Any] | None = None, environment: Mapping[str, str] = os.environ
+    ) -> Settings:
+        """Flags, by field name, win over variables. An empty variable is an unset one."""
+        values: dict[str, Any] = {
+            name: value for name, value in environment.items() if value and name.isupper()
+        }
+        values["ASYNCOPS_IMAGES"] = {
+            name.removeprefix("RELATED_IMAGE_").lower(): value
+            for name, value in values.items()
+            if name.startswith("RELATED_IMAGE_")
+        }
+        values |= {_variable(name): value for name, value in (flags or {}).items() if value is not None}
+        try:
+            settings = cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = (
+                "must be set" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
+            )
+            raise SettingError(f"{first['loc'][0]}: {problem}") from None
+        if settings.has_proof and not (settings.azure_tenant_id and settings.azure_client_id):
+            raise SettingError(
+                "AZURE_TENANT_ID and AZURE_CLIENT_ID: must be set with a secret, certificate or token"
+            )
+        return settings
+
+    @property
+    def has_proof(self) -> bool:
+        return bool(
+            self.azure_client_secret or self.azure_client_certificate_path or self.azure_federated_token_file
+        )
+
+    @property
+    def arm_origin(self) -> str:
+        return self.azure_resource_manager_endpoint or f"https://{_CLOUDS[self.azure_cloud][0]}"
+
+    @property
+    def authority(self) -> str:
+        return self.azure_authority_host or f"https://{_CLOUDS[self.azure_cloud][1]}"
+
+    @property
+    def token_scope(self) -> str:
+        return f"https://{_CLOUDS[self.azure_cloud][2]}/.default"
+
+    def serves(self, namespace: str) -> bool:
+        return any(fnmatchcase(namespace, glob) for glob in self.watch_namespaces)
+
+    def lends_identity_to(self, namespace: str) -> bool:
+        return any(fnmatchcase(namespace, glob) for glob in self.identity_namespaces)

@@ -1,0 +1,154 @@
+"""Shared fixtures. `rig` is the real loop in virtual time; `api` is the real operator on a real cluster."""
+
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+import requests
+import structlog
+from hypothesis import HealthCheck, settings
+
+from asyncops.clients.registry import Registry
+from asyncops.local.azure import Simulator
+from asyncops.local.operator import OperatorProcess
+from asyncops.local.plane import ControlPlane
+from asyncops.local.rig import Rig
+from tests.support.cluster import Api, install_crds
+from tests.support.rules import check_conditions, check_no_secret
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("ASYNCOPS_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("ASYNCOPS_TEST_DATA does not name the folder of recorded Azure traffic")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def registry():
+    return Registry.installed()
+
+
+@pytest.fixture
+def make_rig(registry):
+    """Every status that is ever written is checked against the condition rules, and for secrets."""
+    rigs, published = [], []
+
+    def make(registry=registry, **overrides):
+        rigs.append(Rig(registry, **overrides))
+        rigs[-1].after_change = published.append
+        return rigs[-1]
+
+    with structlog.testing.capture_logs() as logs:
+        yield make
+    for obj in published:
+        if obj["apiVersion"].startswith("azure.asyncops.io"):
+            check_conditions(obj)
+        check_no_secret(obj["kind"], obj if obj["kind"] == "ConfigMap" else obj.get("status"))
+    check_no_secret("a log", logs)
+    for rig in rigs:
+        check_no_secret("an event", rig.kube.events)
+        rig.close()
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig()
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    """A control plane with every CRD."""
+    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+        install_crds(plane)
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def simulator(tmp_path_factory):
+    with Simulator(directory=tmp_path_factory.mktemp("azure")) as simulator:
+        simulator.cloud.latency = 0.2
+        yield simulator
+
+
+@pytest.fixture
+def cloud(simulator):
+    yield simulator.cloud
+    simulator.cloud.clear_faults()
+
+
+@pytest.fixture(scope="session")
+def operator(plane, simulator, tmp_path_factory):
+    """Serves the namespaces of the `api` fixture."""
+    environment = simulator.environment() | {
+        "ASYNCOPS_WATCH_NAMESPACES": "test*",
+        "ASYNCOPS_SYNC_PERIOD": "3s",
+    }
+    process = OperatorProcess(plane.kubeconfig, environment, tmp_path_factory.mktemp("operator") / "log")
+    process.start()
+    yield process
+    process.stop()
+
+
+def check_published(api, process):
+    for kind in (
+        "ResourceGroup",
+        "StorageAccount",
+        "VirtualNetwork",
+        "Subnet",
+        "AzureResource",
+        "PostgresServer",
+        "Stack",
+    ):
+        for obj in api.list(kind):
+            check_conditions(obj)
+            check_no_secret("a status", obj.get("status"))
+    check_no_secret("an event", api.list("Event", "v1"))
+    check_no_secret("a ConfigMap", api.list("ConfigMap", "v1"))
+    check_no_secret("the log", process.logs())
+    if process.process and process.process.poll() is None:
+        check_no_secret("a metric", requests.get(f"{process.url}/metrics", timeout=30).text)
+
+
+@pytest.fixture
+def api(plane, operator):
+    """A new namespace, whose name is also free as an Azure name."""
+    api = Api.in_new_namespace(plane)
+    yield api
+    check_published(api, operator)
+
+
+@pytest.fixture
+def own_operator(plane, simulator, tmp_path):
+    """Starts an operator that a test may kill or set up differently. Gives it, and a namespace that it serves."""
+    started = []
+
+    def start(api=None, kubeconfig=None, **environment):
+        api = api or Api.in_new_namespace(plane, f"own{uuid.uuid4().hex[:4]}")
+        defaults = {
+            "ASYNCOPS_WATCH_NAMESPACES": f"{api.namespace}*",
+            "ASYNCOPS_NAMESPACE": api.namespace,
+            "ASYNCOPS_LEADER_ELECTION": "false",
+            "ASYNCOPS_KINDS": "ResourceGroup,StorageAccount,VirtualNetwork,Subnet,AzureResource",
+        }
+        log = tmp_path / f"operator-{len(started)}.log"
+        process = OperatorProcess(
+            kubeconfig or plane.kubeconfig, simulator.environment() | defaults | environment, log
+        )
+        started.append((api, process))
+        process.start()
+        return process, api
+
+    yield start
+    for api, process in started:
+        try:
+            check_published(api, process)
+        finally:
+            process.kill()

@@ -1,0 +1,113 @@
+"""How a command reaches the user's cluster and Azure, and how it fails."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from asyncops import names, paths
+from asyncops.arm.errors import CredentialError
+from asyncops.cli.text import printable
+from asyncops.clients.facts import ArmError
+from asyncops.clock import Clock
+from asyncops.kube.api import KubeError
+from asyncops.names import Json
+from asyncops.settings import SettingError, Settings
+
+if TYPE_CHECKING:
+    from asyncops.arm.gateway import Gateway
+    from asyncops.kube.client import KubeClient
+
+UNKNOWN_INSTALLATION = "unknown-installation"
+"""Stands in where neither ASYNCOPS_INSTALLATION nor the cluster gives the name."""
+_AZ_SECONDS = 60
+
+
+class CommandError(Exception):
+    """One line that says why a command cannot go on."""
+
+
+def user_settings(objects: Iterable[Json] = (), *, ask_az: bool = True) -> Settings:
+    """The variables of `run`. The cluster's `objects` and `az` fill in for those that are unset."""
+    flags = {}
+    if not os.environ.get("ASYNCOPS_INSTALLATION"):
+        flags["installation"] = _installation_of(objects) or UNKNOWN_INSTALLATION
+    if ask_az and not os.environ.get("AZURE_SUBSCRIPTION_ID") and (subscription := _az_subscription()):
+        flags["azure_subscription_id"] = subscription
+    return Settings.load(flags)
+
+
+@asynccontextmanager
+async def open_azure(settings: Settings) -> AsyncIterator[Gateway]:
+    """A gateway that sends nothing but GETs."""
+    from asyncops.arm.gateway import Gateway
+    from asyncops.arm.transport import open_transport
+
+    async with open_transport(settings) as transport:
+        yield Gateway(settings, transport, Clock(), may_write=lambda: False, az_login=True)
+
+
+@asynccontextmanager
+async def open_cluster(context: str | None = None) -> AsyncIterator[KubeClient]:
+    """The context's own namespace is `.login.namespace`."""
+    from asyncops.kube.client import KubeClient
+    from asyncops.kube.config import Login
+
+    async with aclosing(KubeClient(Login.find(context))) as kube:
+        yield kube
+
+
+@contextmanager
+def command_errors() -> Iterator[None]:
+    """Ends the command with one line on standard error and exit status 1. Also a decorator."""
+    from asyncops.cli.files import UnreadableFile
+
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        cause = "standard output was closed"
+    except ArmError as error:
+        cause = f"{error.code}: {error.message}"
+    except (CommandError, SettingError, KubeError, CredentialError, UnreadableFile) as error:
+        cause = str(error)
+    else:
+        return
+    typer.echo(f"asyncops: {printable(cause)}", err=True)
+    raise typer.Exit(1)
+
+
+def _installation_of(objects: Iterable[Json]) -> str | None:
+    """Only a tag that names the very object which manages the resource counts."""
+    found: Counter[str] = Counter()
+    for obj in objects:
+        metadata, status = obj["metadata"], obj.get("status") or {}
+        tag = str(paths.lookup(status, ("resource", "tags", names.OWNER_TAG)))
+        installation, _, rest = tag.partition("/")
+        if status.get("made") and rest == f"{metadata.get('namespace')}/{obj['kind']}/{metadata['name']}":
+            found[installation] += 1
+    return found.most_common(1)[0][0] if found else None
+
+
+def _az_subscription() -> str | None:
+    if (az := shutil.which("az")) is None:
+        return None
+    try:
+        return subprocess.check_output(
+            [az, "account", "show", "--query", "id", "--output", "tsv"],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            timeout=_AZ_SECONDS,
+        ).strip()
+    except (OSError, subprocess.SubprocessError):
+        return None

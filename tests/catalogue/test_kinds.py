@@ -129,7 +129,7 @@ def test_presence_in_the_recordings(catalogue, exchanges):
             seen.add(("/".join(w for w in words if isinstance(w, str)), client.presence(exchange["body"])))
     found = {presence: {words for words, each in seen if each is presence} for _, presence in seen}
     assert found == {
-        Presence.OK: {"", "Succeeded", "Ready", "Running", "Active", "Succeeded/Active"},
+        Presence.OK: {"", "Succeeded", "Ready", "Running", "Active", "Succeeded/Active", "Succeeded/Ready"},
         Presence.GOING: {"Deleting", "Succeeded/Removing"},
         Presence.BUSY: {
             *("Creating", "Updating", "RegisteringDns", "ResolvingDns"),

@@ -1,0 +1,216 @@
+"""What every client must do, checked through the real loop."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from asyncops import paths
+from asyncops.clients import schema
+from asyncops.clients.catalogue import CLIENTS
+from asyncops.clients.loading import fault
+from asyncops.clients.protocol import AsyncClient
+from asyncops.clients.registry import Registry
+from asyncops.kube.api import Ref
+from asyncops.local.azure import Fault, Habits, Style
+from asyncops.local.rig import Rig
+from asyncops.names import Json
+from asyncops.testing import manifests
+from asyncops.testing.trial import Trial, leaves, require
+
+
+class Conformance:
+    """Subclass this as `TestSomething`, and set at least `client` and `manifests`."""
+
+    client: AsyncClient
+    manifests: Path | str
+    """A YAML file or folder. The first object of the kind is tested, with those it depends on."""
+    update: Json | None = None
+    """A merge patch of the spec that applies in place. Default: a tag."""
+    recreation: Json | None = None
+    """A merge patch of the spec that needs a recreation. Default: another location."""
+    actions: Mapping[str, Json] = {}
+    """The simulator's reply to each POST action of a type that it does not know."""
+    shown: Mapping[str, Any] = {}
+    """The properties that the simulator adds to a resource of such a type."""
+    others: Sequence[AsyncClient] = ()
+    """Other plugins' clients that the manifests need."""
+
+    def test_declaration(self) -> None:
+        problem = fault(self.client)
+        require(problem is None, str(problem))
+        kind = self.client.kind
+        if described := schema.load(kind):
+            same = (described.arm_type.lower(), described.api_version) == (
+                kind.arm_type.lower(),
+                kind.api_version,
+            )
+            require(same, f"the schema is that of {described.arm_type}@{described.api_version}")
+            for path in (*kind.immutable, *kind.write_only, *kind.embedded):
+                require(described.field(path) is not None, f"{path} is not a writable field in the schema")
+
+    def test_create(self) -> None:
+        with self._trial() as trial:
+            trial.create()
+            writes = trial.changes()
+            trial.pass_time()
+            trial.rig.restart()
+            trial.pass_time()
+            require(trial.changes() == writes, "it goes on writing to a resource that is as it should be")
+            trial.settle()
+
+    def test_secrets(self) -> None:
+        names = self.client.kind.secrets
+        with self._trial() as trial:
+            resource = trial.create()
+            data = {name: f'$(secrets."{name}")' for name in names}
+            trial.change({"outputs": [{"kind": "Secret", "name": "conformance", "data": data}]})
+            trial.settle()
+            output = trial.rig.get(Ref.named("Secret", trial.ref.namespace, "conformance")) or {}
+            public = json.dumps([trial.rig.status(trial.ref), trial.rig.kube.events])
+            for name in names:
+                value = base64.b64decode(output["data"][name]).decode()
+                require(value, f"the secret {name} is empty")
+                leaked = value != resource["name"] and json.dumps(value)[1:-1] in public
+                require(not leaked, f"the secret {name} shows in status: add its path to `sensitive`")
+
+    def test_update(self) -> None:
+        with self._trial() as trial:
+            patch = self._update(trial.create())
+            first = trial.cloud.incarnation(trial.id)
+            trial.change(patch)
+            _require_applied(trial.settle(), patch)
+            require(trial.cloud.incarnation(trial.id) == first, "an update replaced the resource")
+
+    def test_drift(self) -> None:
+        with self._trial() as trial:
+            original = trial.create()
+            patch = self._update(original)
+            trial.change(patch)
+            trial.settle()
+            trial.pass_time()
+            trial.cloud.edit(trial.id, _undoing(patch, original))
+            trial.pass_time()
+            _require_applied(trial.settle(), patch)
+
+    def test_recreate(self) -> None:
+        with self._trial() as trial:
+            patch = self._recreation(trial.create())
+            rig, first = trial.rig, trial.cloud.incarnation(trial.id)
+            trial.change(patch)
+            if self.client.kind.stateful:
+                token = rig.wait(trial.ref, "RecreateRequired")["recreateToken"]
+                require(trial.cloud.incarnation(trial.id) == first, "it was replaced without approval")
+                rig.annotate(trial.ref, "approve-recreate", token)
+            _require_applied(trial.settle(), patch)
+            second = trial.cloud.incarnation(trial.id)
+            require(second != first, "an immutable change did not replace the resource")
+            trial.pass_time()
+            require(trial.cloud.incarnation(trial.id) == second, "one change replaced the resource twice")
+
+    def test_crash(self) -> None:
+        with self._trial() as trial:
+            trial.create()
+            expected = trial.added()
+            trial.delete()
+            for write in itertools.count():
+                crashes = trial.rig.crashes
+                trial.crash_at(write)
+                trial.create()
+                require(trial.added() == expected, f"after a crash it made {sorted(trial.added())}")
+                trial.crash_at(write)
+                trial.delete()
+                self._require_deleted(trial)
+                if trial.rig.crashes == crashes:
+                    break
+                require(write < 20, "it makes more writes after every crash")
+            require(write > 1, "no write to Azure was seen")
+
+    def test_delete(self) -> None:
+        with self._trial() as trial:
+            trial.create()
+            deletes = trial.changes("DELETE")
+            if not self.client.kind.permanent:
+                trial.rig.delete(trial.ref)
+                for method in ("GET", "DELETE"):
+                    trial.cloud.inject(Fault(method, f"{re.escape(trial.id)}$", times=None, status=403))
+                    trial.rig.run(60)
+                    require(trial.rig.get(trial.ref), f"the object went while Azure refused its {method}")
+                    trial.cloud.clear_faults()
+            trial.delete()
+            self._require_deleted(trial)
+            if self.client.kind.permanent:
+                require(trial.changes("DELETE") == deletes, "a permanent resource was sent a DELETE")
+
+    @contextmanager
+    def _trial(self) -> Iterator[Trial]:
+        kind = self.client.kind
+        registry = Registry([*CLIENTS, *self.others, self.client])
+        subject, needed = manifests.select(manifests.read(Path(self.manifests)), kind, registry)
+        with Rig(registry) as rig:
+            rig.cloud.habits.setdefault(kind.arm_type.lower(), self._habits())
+            yield Trial(rig, subject, needed)
+
+    def _habits(self) -> Habits:
+        """For a type that the simulator does not know. Every write is slow, which is the harder case."""
+        kind, slow = self.client.kind, Style.ASYNC_OPERATION
+        return Habits(
+            create=slow,
+            update=slow,
+            delete=slow,
+            taggable=kind.taggable,
+            always_exists=kind.permanent,
+            outputs=_literal(dict(self.shown)),
+            actions={name.lower(): _literal(reply) for name, reply in self.actions.items()},
+        )
+
+    def _update(self, resource: Json) -> Json:
+        if self.update is None and not resource.get("tags"):
+            pytest.skip("the resource has no tags: set `update` to a change that applies in place")
+        return self.update or {"tags": {"conformance": "updated"}}
+
+    def _recreation(self, resource: Json) -> Json:
+        location = _plain(resource.get("location", "global"))
+        if self.recreation is None and (location == "global" or self.client.kind.permanent):
+            pytest.skip("the resource has no region: set `recreation` to a change of an immutable field")
+        return self.recreation or {"location": "eastus" if location == "northeurope" else "northeurope"}
+
+    def _require_deleted(self, trial: Trial) -> None:
+        if not self.client.kind.permanent:
+            require(not trial.added(), f"the object is gone, and left {sorted(trial.added())}")
+
+
+def _require_applied(resource: Json, patch: Json) -> None:
+    for path, value in leaves(patch):
+        found = paths.lookup(resource, path)
+        require(_plain(found) == _plain(value), f"{'.'.join(path)} is {found!r} in Azure, not {value!r}")
+
+
+def _undoing(patch: Json, original: Any) -> Json:
+    return {
+        key: _undoing(value, paths.member(original, key))
+        if isinstance(value, dict)
+        else paths.member(original, key)
+        for key, value in patch.items()
+    }
+
+
+def _plain(value: Any) -> str:
+    return str(value).lower().replace(" ", "")
+
+
+def _literal(value: Any) -> Any:
+    """The simulator reads braces in a string as a template."""
+    if isinstance(value, dict):
+        return {key: _literal(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_literal(inner) for inner in value]
+    return value.replace("{", "{{").replace("}", "}}") if isinstance(value, str) else value

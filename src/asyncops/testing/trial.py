@@ -1,0 +1,79 @@
+"""One object of the kind under test, on a rig where all that it depends on is Ready."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from asyncops.kube.api import Ref
+from asyncops.local.rig import Crash, Rig
+from asyncops.names import API_VERSION, Json
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise AssertionError(complaint)
+
+
+def leaves(patch: Json, prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in patch.items():
+        if isinstance(value, dict):
+            yield from leaves(value, (*prefix, key))
+        else:
+            yield (*prefix, key), value
+
+
+class Trial:
+    def __init__(self, rig: Rig, subject: Json, needed: list[Json]) -> None:
+        self.rig, self.cloud, self.subject = rig, rig.cloud, subject
+        for ref in [rig.apply(item) for item in needed]:
+            if ref.api_version == API_VERSION:
+                rig.wait(ref)
+        self.before = set(self.cloud.ids())
+        self.ref = Ref.named(subject["kind"], "default", subject["metadata"]["name"])
+        self.id = ""
+
+    def create(self) -> Json:
+        """Returns the resource as Azure has it at the moment that the object is Ready."""
+        self.ref = self.rig.apply(self.subject)
+        self.id = self.rig.wait(self.ref)["id"]
+        return self._finished()
+
+    def change(self, patch: Json) -> None:
+        self.rig.edit(self.ref, {"spec": patch})
+
+    def settle(self) -> Json:
+        self.rig.wait(self.ref)
+        return self._finished()
+
+    def delete(self) -> None:
+        self.rig.delete(self.ref)
+        self.rig.wait(self.ref, None)
+
+    def pass_time(self) -> None:
+        """Long enough for two checks for drift."""
+        self.rig.run(2.5 * self.rig.settings.sync_period)
+
+    def changes(self, *methods: str) -> int:
+        return sum(call.method in (methods or ("PUT", "PATCH", "DELETE")) for call in self.cloud.log)
+
+    def added(self) -> set[str]:
+        return set(self.cloud.ids()) - self.before
+
+    def crash_at(self, write: int) -> None:
+        """Crash once: after that many writes to Azure, or with 0 as soon as the intent is saved."""
+        rig, start, crashes = self.rig, self.changes(), self.rig.crashes
+
+        def check(_: int) -> None:
+            reached = self.changes() - start >= write if write else "operation" in rig.status(self.ref)
+            if reached and rig.crashes == crashes:
+                raise Crash
+
+        rig.at_write_point = check
+
+    def _finished(self) -> Json:
+        resource = self.cloud.resource(self.id)
+        require(resource is not None, f"the object is Ready, and {self.id} does not exist")
+        require(not self.cloud.busy(self.id), "the object is Ready while Azure is still working")
+        assert resource is not None
+        return resource

@@ -45,7 +45,9 @@ def describe(this: Pass, error: Exception, *, may_echo: bool = False) -> Note:
     # A bug, ours or a plugin's. Its text could hold anything, so only its type and place are given.
     frames = traceback.extract_tb(error.__traceback__)
     this.log.error(
-        "unexpected fault", type=type(error).__name__, frames=[f"{f.filename}:{f.lineno}" for f in frames[-8:]]
+        "unexpected fault",
+        type=type(error).__name__,
+        frames=[f"{f.filename}:{f.lineno}" for f in frames[-8:]],
     )
     what = "did not finish in time" if isinstance(error, TimeoutError) else f"raised {type(error).__name__}"
     return Note(

@@ -9,12 +9,13 @@ import requests
 import structlog
 from hypothesis import HealthCheck, settings
 
+from asyncops import crds
 from asyncops.clients.registry import Registry
 from asyncops.local.azure import Simulator
 from asyncops.local.operator import OperatorProcess
 from asyncops.local.plane import ControlPlane
 from asyncops.local.rig import Rig
-from tests.support.cluster import Api, install_crds
+from tests.support.cluster import Api, eventually
 from tests.support.rules import check_conditions, check_no_secret
 
 settings.register_profile(
@@ -67,7 +68,8 @@ def rig(make_rig):
 def plane(tmp_path_factory):
     """A control plane with every CRD."""
     with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
-        install_crds(plane)
+        plane.install_crds(crds.definitions(Registry.installed()))
+        eventually(lambda: "stacks" in plane.kubectl("api-resources"), "kubectl to discover the CRDs")
         yield plane
 
 
@@ -127,7 +129,7 @@ def api(plane, operator):
 
 @pytest.fixture
 def own_operator(plane, simulator, tmp_path):
-    """Starts an operator that a test may kill or set up differently. Gives it, and a namespace that it serves."""
+    """Starts an operator that a test may kill or set up its own way. Gives it, and its namespace."""
     started = []
 
     def start(api=None, kubeconfig=None, **environment):

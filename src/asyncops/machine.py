@@ -123,6 +123,8 @@ DELETED = (Want.DELETE, Want.PROTECT)
 EXISTS = (Seen.OK, Seen.BUSY, Seen.GOING, Seen.BROKEN)
 MOVING = (Seen.BUSY, Seen.GOING)
 UNREAD = (Seen.ERROR, Seen.FLAKY)
+BLIND = (Seen.ERROR, Seen.UNASKED)
+REFUSED = (Consent.WITHHELD, Consent.BLOCKED)
 IN_SYNC = {"diff": Diff.SAME, "applied": True}
 
 # The first match wins.
@@ -137,13 +139,13 @@ TABLE = (
     _row("Retrying",        ANY,       None, BACKOFF, op=(Op.FAILED, Op.REFUSED, Op.UNKNOWN)),
     _row("StillPresent",    ANY,       None, BACKOFF, op=Op.REMOVED, seen=(Seen.OK, Seen.BROKEN)),
     # The object was deleted.
-    _row("NeverMade",       ANY,       D,    RELEASE, want=DELETED, seen=(Seen.ERROR, Seen.UNASKED), claim=Claim.UNTOUCHED),
+    _row("NeverMade",       ANY,       D,    RELEASE, want=DELETED, seen=BLIND, claim=Claim.UNTOUCHED),
     _row("DeleteUnread",    ANY,       D,    HOLD,    want=DELETED, seen=(*UNREAD, Seen.UNASKED)),
     _row("NotOurs",         ANY,       D,    RELEASE, want=DELETED, claim=Claim.FOREIGN),
     _row("Deleted",         ANY,       D,    RELEASE, want=DELETED, seen=Seen.ABSENT, settled=True),
     _row("AwaitingAzure",   ANY,       D,    IDLE,    want=DELETED, seen=(Seen.ABSENT, *MOVING)),
     _row("Protected",       ANY,       D,    IDLE,    want=Want.PROTECT),
-    _row("InUse",           ANY,       D,    IDLE,    want=DELETED, consent=(Consent.WITHHELD, Consent.BLOCKED)),
+    _row("InUse",           ANY,       D,    IDLE,    want=DELETED, consent=REFUSED),
     _row("DeleteBackoff",   ANY,       D,    IDLE,    want=DELETED, due=False),
     _row("Delete",          ANY,       D,    DELETE,  want=DELETED),
     # Azure could not be read, or the resource is not ours.
@@ -169,7 +171,7 @@ TABLE = (
     _row("Backoff",         (C, R, F), None, IDLE,    due=False),
     _row("Waiting",         ANY,       P,    IDLE,    due=False),
     _row("Contested",       ANY,       F,    IDLE,    diff=Diff.CONTESTED),
-    _row("Missing",         ANY,       F,    IDLE,    diff=Diff.VANISHED, consent=(Consent.WITHHELD, Consent.BLOCKED)),
+    _row("Missing",         ANY,       F,    IDLE,    diff=Diff.VANISHED, consent=REFUSED),
     _row("Create",          ANY,       C,    PUT,     seen=Seen.ABSENT),
     _row("ImmutableDrift",  ANY,       F,    IDLE,    diff=Diff.REPLACE, applied=True),
     _row("NotAllowed",      ANY,       F,    IDLE,    diff=Diff.REPLACE, consent=Consent.WITHHELD),

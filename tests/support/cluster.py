@@ -4,10 +4,7 @@ import time
 import uuid
 
 import requests
-import yaml
 
-from asyncops import crds
-from asyncops.clients.registry import Registry
 from asyncops.kube.api import Ref
 from asyncops.names import API_VERSION, plural
 
@@ -20,32 +17,6 @@ def eventually(probe, what="the condition", seconds=60):
             raise AssertionError(f"timed out waiting for {what() if callable(what) else what}")
         time.sleep(0.03)
     return value
-
-
-def install_crds(plane):
-    plane.kubectl(
-        "apply", "--server-side", "-f", "-", input=yaml.safe_dump_all(crds.definitions(Registry.installed()))
-    )
-    await_crds(plane)
-
-
-def await_crds(plane):
-    api = Api(plane)
-
-    def established():
-        found = api.request("GET", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions").json()["items"]
-        return all(
-            {"type": "Established", "status": "True"}.items()
-            <= next(
-                (c for c in crd["status"].get("conditions") or () if c["type"] == "Established"), {}
-            ).items()
-            for crd in found
-        )
-
-    eventually(established, "the CRDs")
-    eventually(
-        lambda: "stacks" in plane.kubectl("api-resources", "--categories=azure"), "kubectl to discover them"
-    )
 
 
 class Api:

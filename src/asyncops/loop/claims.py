@@ -12,7 +12,7 @@ from asyncops.clients.facts import InvalidSpec, Observation, Presence
 from asyncops.loop.context import Pass, Stop
 from asyncops.loop.manifest import Manifest
 from asyncops.loop.store import Record
-from asyncops.machine import Gate
+from asyncops.machine import Gate, State
 from asyncops.names import Json
 from asyncops.status import Reason, Status
 
@@ -40,10 +40,16 @@ async def claim(this: Pass, manifest: Manifest, session: Session, arm_id: ArmId,
         if manifest.annotations.get(names.TAKE_OVER_FROM) == tag and not spent and not manifest.deleted:
             return
         how = "remove and set again" if spent else "set"
-        message = f"The resource belongs to {tag}. Use policy.mode Observe; or, to take it, {how} the annotation {names.TAKE_OVER_FROM}: {tag}"
+        message = (
+            f"The resource belongs to {tag}. Use policy.mode Observe; or, to take it, {how} the "
+            f"annotation {names.TAKE_OVER_FROM}: {tag}"
+        )
         raise Stop(Gate.INVALID, Reason.ALREADY_CLAIMED, message)
     if rival := _stronger_rival(this, manifest, arm_id):
-        message = f"{rival.ref} in the namespace {rival.ref.namespace} manages the same resource. Use policy.mode Observe, or delete one of the two."
+        message = (
+            f"{rival.ref} in the namespace {rival.ref.namespace} manages the same resource. Use "
+            "policy.mode Observe, or delete one of the two."
+        )
         raise Stop(Gate.INVALID, Reason.ALREADY_CLAIMED, message)
     if live.presence is Presence.ABSENT or may_have_made(status):
         return
@@ -54,7 +60,10 @@ async def claim(this: Pass, manifest: Manifest, session: Session, arm_id: ArmId,
     if may_inherit and (await _nearest_tag(this, session, arm_id)).startswith(manifest.tag_prefix):
         status.made = True
         return
-    message = "The resource exists, and asyncops did not make it. Set policy.adopt: true to take it, or policy.mode: Observe to read it."
+    message = (
+        "The resource exists, and asyncops did not make it. Set policy.adopt: true to take it, or "
+        "policy.mode: Observe to read it."
+    )
     raise Stop(Gate.INVALID, Reason.ALREADY_EXISTS, message)
 
 
@@ -95,7 +104,7 @@ def _heads_for(this: Pass, other: Record, arm_id: ArmId) -> bool:
     owner = world.store.get(manifest.owner) if manifest.owner else None
     with suppress(InvalidSpec):
         scope = ArmId.parse(owner.id) if owner and owner.id else manifest.fixed_scope()
-        return other.state != "Failed" and scope is not None and manifest.id_in(scope) == arm_id
+        return other.state != State.FAILED and scope is not None and manifest.id_in(scope) == arm_id
     return False
 
 

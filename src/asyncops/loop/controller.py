@@ -195,7 +195,10 @@ class Controller:
             return False
         if (this.status.uid, found) not in self._warned:
             self._warned.add((this.status.uid, found))
-            message = f"Its status has format {found}, and this operator reads up to {FORMAT}. Nothing is touched. Upgrade the operator."
+            message = (
+                f"Its status has format {found}, and this operator reads up to {FORMAT}. Nothing is "
+                "touched. Upgrade the operator."
+            )
             report.add_event(this, Reason.UNSUPPORTED, message, warning=True)
         return True
 
@@ -224,6 +227,8 @@ class Controller:
             ]
         if old and new and State.RECREATING in (old.state, new.state) and old.state != new.state:
             woken += [*store.dependents(record.ref), *(store.beneath(ArmId.parse(new.id)) if new.id else ())]
+        if (old and old.wiring.links) != (new and new.wiring.links):
+            woken += store.around_cycles(record.ref)
         for other in sorted(woken, key=lambda other: other.created):
             self.queue.add(other.ref)
         if old and (asked or tampered or (new and old.made and not new.made)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from asyncops import names, paths
@@ -34,7 +34,10 @@ def refusal(manifest: Manifest, token: str, *, needs_approval: bool = False) -> 
     if approved == token or (manifest.recreate == "Always" and not needs_approval):
         return None
     stale = " (its present value is not for this change)" if approved else ""
-    return f"run `asyncops approve {manifest.ref} -n {manifest.ref.namespace}`, or set the annotation {names.APPROVE_RECREATE}: {token}{stale}"
+    return (
+        f"run `asyncops approve {manifest.ref} -n {manifest.ref.namespace}`, or set the annotation "
+        f"{names.APPROVE_RECREATE}: {token}{stale}"
+    )
 
 
 def residents(world: World, arm_id: ArmId) -> list[Record]:
@@ -51,9 +54,15 @@ def holders(this: Pass, arm_id: ArmId) -> list[Record]:
 
 async def deletion_blocker(this: Pass, manifest: Manifest, session: Session, target: Target) -> str | None:
     if held_by := holders(this, target.id):
-        return f"In use by {_some(_name(this, record) for record in held_by)}. Delete those, or remove their references."
-    async for stranger in _strangers(this, manifest, this.status, session, target):
-        return f"It holds {stranger}, which asyncops would not delete. Remove that, or set policy.deletion to Cascade or Detach."
+        return (
+            f"In use by {_some(_name(this, record) for record in held_by)}. Delete those, or remove "
+            "their references."
+        )
+    if stranger := await _stranger(this, manifest, this.status, session, target):
+        return (
+            f"It holds {stranger}, which asyncops would not delete. Remove that, or set policy.deletion "
+            "to Cascade or Detach."
+        )
     return None
 
 
@@ -70,7 +79,10 @@ async def recreation_blocker(this: Pass, manifest: Manifest, session: Session, t
             advice = (
                 needed
                 if child.recreate == "Never"
-                else f"run `asyncops approve {this.ref} -n {this.ref.namespace}`, or annotate it with {names.APPROVE_RECREATE}: {recreate_token(status, {})}"
+                else (
+                    f"run `asyncops approve {this.ref} -n {this.ref.namespace}`, or annotate it with "
+                    f"{names.APPROVE_RECREATE}: {recreate_token(status, {})}"
+                )
             )
             return f"That would destroy {_name(this, record)}, which does not allow it. To go on, {advice}"
         family.append(
@@ -78,22 +90,25 @@ async def recreation_blocker(this: Pass, manifest: Manifest, session: Session, t
         )
     managed = {member.id for _, _, member in family}
     for parent, status, member in family:
-        async for stranger in _strangers(this, parent, status, session, member, managed):
-            return f"That would destroy {stranger}, which asyncops does not manage. Remove it, or set policy.deletion of {parent.ref} to Cascade"
+        if stranger := await _stranger(this, parent, status, session, member, managed):
+            return (
+                f"That would destroy {stranger}, which asyncops does not manage. Remove it, or set "
+                f"policy.deletion of {parent.ref} to Cascade"
+            )
     return None
 
 
-async def _strangers(
+async def _stranger(
     this: Pass,
     manifest: Manifest,
     status: Status,
     session: Session,
     target: Target,
     managed: Iterable[ArmId] = (),
-) -> AsyncIterator[str]:
-    """What Azure holds in the resource, less what its own manifest lists."""
+) -> str | None:
+    """Something that Azure holds in the resource, and that its own manifest does not list."""
     if manifest.deletion == "Cascade":
-        return
+        return None
     known = {arm_id.key for arm_id in managed}
     listed: set[str | None] = set()
     for path in manifest.embedded:
@@ -105,7 +120,8 @@ async def _strangers(
         if text.lower() in known or text.rpartition("/")[2].lower() in listed:
             continue
         if target.id.type != GROUP_TYPE or await _still_there(this, session, text):
-            yield text[len(target.id.text) + 1 :].removeprefix("providers/") or text
+            return text[len(target.id.text) + 1 :].removeprefix("providers/") or text
+    return None
 
 
 async def _still_there(this: Pass, session: Session, text: str) -> bool:

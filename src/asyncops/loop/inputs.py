@@ -149,7 +149,10 @@ class Inputs:
             for name, keys in self.ungenerated.items()
             for key in keys
         ]
-        return f"The generated {', '.join(lost)} is lost, and is never replaced for a resource that exists. Put a value there."
+        return (
+            f"The generated {', '.join(lost)} is lost, and is never replaced for a resource that "
+            "exists. Put a value there."
+        )
 
     def _lost(self, expression: Expression) -> bool:
         return any(

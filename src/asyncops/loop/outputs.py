@@ -73,7 +73,8 @@ def _render(inputs: Inputs, output: Output, live: Json, secrets: Json) -> dict[s
         value = inputs.evaluate(expression, private if output.kind == "Secret" else public)
         if value is None and output.kind == "ConfigMap" and expression.evaluate(private) is not None:
             raise InvalidSpec(
-                f"spec.outputs: {expression.text} is secret, and ConfigMap/{output.name} is not. Use a Secret."
+                f"spec.outputs: {expression.text} is secret, and ConfigMap/{output.name} is not. "
+                "Use a Secret."
             )
         if value is None:
             raise inputs.missing(expression)

@@ -206,10 +206,16 @@ class ResourceDriver:
         facts = replace(facts, settled=not fresh)
         listed = ", ".join(list(found.replacing or found.unmet)[:5])
         if found.replacing:
-            what = f"{listed} cannot change in place: the resource must be deleted and made again, and what it holds is lost. Revert the change; or"
+            what = (
+                f"{listed} cannot change in place: the resource must be deleted and made again, and "
+                "what it holds is lost. Revert the change; or"
+            )
             this.notes["diff"] = Note(
                 reason=Reason.RECREATE_REQUIRED,
-                message=f"{listed} cannot change in place, and changed in Azure. Match it in the manifest; or reset this object, and approve the recreation.",
+                message=(
+                    f"{listed} cannot change in place, and changed in Azure. Match it in the manifest; "
+                    "or reset this object, and approve the recreation."
+                ),
             )
             self._seek_consent(Reason.RECREATE_REQUIRED, what, found.replacing, doubtful=not found.by_user)
             return replace(

@@ -17,6 +17,7 @@ from asyncops.loop.manifest import DOCUMENT_KINDS, Manifest
 from asyncops.machine import State
 from asyncops.names import Json
 from asyncops.settings import Settings
+from asyncops.status import Reason
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _REMEMBERED_DELETIONS = 4096
@@ -127,6 +128,18 @@ class Store:
         while route[-1] != start:
             route.append(came_from[route[-1]])
         return route[::-1]
+
+    def around_cycles(self, ref: Ref) -> list[Record]:
+        """Those whom a change of this object's references may put in a cycle, or free from one."""
+        route = self.route(ref, ref) if ref in self._index else None
+        found = {member: self._records[member] for member in route or ()}
+        pending = [ref, *found]
+        while pending:
+            for record in self.dependents(pending.pop()):
+                if record.ref not in found and record.reason == Reason.DEPENDENCY_CYCLE:
+                    found[record.ref] = record
+                    pending.append(record.ref)
+        return list(found.values())
 
     def _find(self, key: Hashable) -> list[Record]:
         return [self._records[ref] for ref in self._index.get(key, ())]

@@ -1,0 +1,1 @@
+"""Random edits under random faults, judged by what the simulator saw."""

@@ -1,0 +1,67 @@
+"""The rules of a soak. Each gives one line for each breach."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from benchmarks.soak.evidence import Evidence, Permit
+
+WRITES = ("PUT", "PATCH", "DELETE")
+
+
+def destroyed_unasked(evidence: Evidence) -> Iterator[str]:
+    unused: dict[str, list[Permit]] = defaultdict(list)
+    for permit in sorted(evidence.permits, key=lambda permit: permit.closed):
+        unused[permit.id].append(permit)
+    for time, id, cause in evidence.destroyed:
+        permits = unused[id.lower()]
+        if permit := next((each for each in permits if each.opened <= time <= each.closed), None):
+            permits.remove(permit)
+        else:
+            yield f"{id} was destroyed at {time:.3f} by a request to {cause}"
+
+
+def leaked(evidence: Evidence) -> Iterator[str]:
+    for id in evidence.outlived:
+        yield f"{id} outlived its object"
+    for id in evidence.held.keys() - evidence.wanted.keys():
+        yield f"{id} is in Azure, and nobody wants it"
+
+
+def false_ready(evidence: Evidence) -> Iterator[str]:
+    for id, values, earliest, latest in evidence.claims:
+        holdings = evidence.holdings.get(id, ())
+        if not any(earliest <= held.time <= latest and held.values == values for held in holdings):
+            yield f"{id} was Ready by {latest:.3f}, though Azure had not held {values} since {earliest:.0f}"
+
+
+def second_writer(evidence: Evidence) -> Iterator[str]:
+    """Each process has its own client id. Once a new one has called Azure, no older one may write."""
+    callers: list[str] = []
+    for call in evidence.calls:
+        if call.client_id and call.client_id not in callers:
+            callers.append(call.client_id)
+        if call.client_id and call.method in WRITES and call.client_id != callers[-1]:
+            yield f"{call.client_id} wrote to {call.path} at {call.time:.3f}, after {callers[-1]} led"
+
+
+def not_converged(evidence: Evidence) -> Iterator[str]:
+    for name, says in evidence.unsettled.items():
+        yield f"{name} says: {says}"
+    for id, values in evidence.wanted.items():
+        if evidence.held.get(id) != values:
+            yield f"{id} holds {evidence.held.get(id)}, not {values}"
+
+
+def not_silent(evidence: Evidence) -> Iterator[str]:
+    for call in evidence.calls:
+        if call.time >= evidence.quiet_from and call.method in WRITES:
+            yield f"{call.method} {call.path} came at rest"
+    for change in evidence.late_changes:
+        yield f"an object changed at rest: {change}"
+
+
+RULES = (destroyed_unasked, leaked, false_ready, second_writer, not_converged, not_silent)
+
+
+def judge(evidence: Evidence) -> dict[str, list[str]]:
+    return {rule.__name__: list(rule(evidence)) for rule in RULES}

@@ -25,8 +25,10 @@ from asyncops.status import Check, Handle, Note, Operation, Reason, Status
 
 MAX_MESSAGE = 1024
 DELETE_GOAL = "delete"
+_STEPS = ("annotations", "finalizer", "credential", "spec", "owner", "inputs", "claim", "resource", "outputs")
+_STEP_ORDER = {name: at for at, name in enumerate(_STEPS)}  # or a new order alone would cost a write
 
-Topic = Literal["op", "seen", "claim", "diff", "deps", "outputs", "consent"]
+Topic = Literal["op", "seen", "claim", "diff", "deps", "outputs", "consent", "doing"]
 
 
 @dataclass(slots=True)
@@ -50,6 +52,8 @@ class World:
         self.documents = Documents(kube)
         self.lanes = Lanes(self.clock)
         self.memory: dict[Ref, Memory] = {}
+        self.verified: dict[Ref, str] = {}
+        """The version at which a Stack's child, though spelt otherwise, was found to match."""
         self.swept = False
 
     async def refresh(self, ref: Ref) -> None:
@@ -133,9 +137,8 @@ class Pass:
         check = Check(
             name=name, result=results[gate], message=message and self.say(message), generation=self.generation
         )
-        checks = self.status.checks
-        at = next((at for at, old in enumerate(checks) if old.name == name), len(checks))
-        checks[at : at + 1] = [check]
+        checks = [*(old for old in self.status.checks if old.name != name), check]
+        self.status.checks = sorted(checks, key=lambda each: _STEP_ORDER.get(each.name, len(_STEP_ORDER)))
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

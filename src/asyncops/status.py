@@ -126,6 +126,7 @@ class Child(Model):
     kind: str
     name: str
     namespace: str | None = None
+    uid: str | None = None
     after: list[str] = Field(default_factory=list)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Protocol
 
 from asyncops.names import API_VERSION, Json
@@ -50,6 +50,9 @@ class Conflict(KubeError):
 class Kube(Protocol):
     async def namespaced(self, api_version: str, kind: str) -> bool:
         """Raises a 404 for a kind that the cluster does not serve."""
+
+    async def namespaced_kinds(self) -> Sequence[tuple[str, str]]:
+        """The apiVersion and kind of all that is deleted with a namespace."""
 
     async def get(self, ref: Ref) -> Json | None: ...
 

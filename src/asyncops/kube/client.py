@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
@@ -93,6 +93,22 @@ class KubeClient:
 
     async def namespaced(self, api_version: str, kind: str) -> bool:
         return (await self._discover(api_version, kind))[1]
+
+    async def namespaced_kinds(self) -> Sequence[tuple[str, str]]:
+        groups = (await self.request("GET", "/apis"))["groups"]
+        kinds = []
+        for api_version in ("v1", *(group["preferredVersion"]["groupVersion"] for group in groups)):
+            try:
+                entries = (await self.request("GET", _group_path(api_version)))["resources"]
+            except KubeError as error:
+                if error.status not in (404, 503):  # an extension server that is down, such as for metrics
+                    raise
+                continue
+            for entry in entries:
+                if entry["namespaced"] and {"list", "delete"} <= set(entry["verbs"]):
+                    self._served[api_version, entry["kind"]] = (entry["name"], True)
+                    kinds.append((api_version, entry["kind"]))
+        return kinds
 
     async def collection(self, api_version: str, kind: str, namespace: str = "") -> str:
         name = plural(kind) if api_version == API_VERSION else (await self._discover(api_version, kind))[0]

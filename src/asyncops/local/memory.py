@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 
 import jsonpatch
 import orjson
@@ -96,7 +96,7 @@ class MemoryKube:
         return obj
 
     def _write(self, obj: Json, *, status: bool = False) -> Json:
-        self.around_write()
+        """The caller has passed the point before the write."""
         old = self.objects.get(Ref.of(obj))
         claimed = obj["metadata"].get("resourceVersion")
         if claimed and (old is None or claimed != old["metadata"]["resourceVersion"]):
@@ -108,6 +108,9 @@ class MemoryKube:
 
     async def namespaced(self, api_version: str, kind: str) -> bool:
         return kind not in CLUSTER_SCOPED
+
+    async def namespaced_kinds(self) -> Sequence[tuple[str, str]]:
+        return sorted({(ref.api_version, ref.kind) for ref in self.objects if ref.namespace})
 
     async def get(self, ref: Ref) -> Json | None:
         return clone(self.objects[ref]) if ref in self.objects else None
@@ -121,11 +124,13 @@ class MemoryKube:
         if obj["kind"] == "Event":
             self.events.append(obj)
             return obj
+        self.around_write()
         if Ref.of(obj) in self.objects:
             raise Conflict(409, "the object already exists")
         return self._write(obj)
 
     async def replace(self, obj: Json) -> Json:
+        self.around_write()
         return self._write(obj)
 
     async def patch(self, ref: Ref, operations: tuple[Json, ...], *, status: bool = False) -> Json:
@@ -137,12 +142,20 @@ class MemoryKube:
         return self._write(patched, status=status and ref.api_version == API_VERSION)
 
     async def apply(self, obj: Json, *, dry_run: bool = False) -> Json:
+        if not dry_run:
+            self.around_write()
         ref = Ref.of(obj)
         result = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
+        if ref not in self.objects and "uid" not in obj["metadata"]:
+            result["metadata"].pop("resourceVersion", None)  # an apply creates, whatever version it names
         if dry_run:
             return clone(result)
-        self._applied[ref] = merged(clone(obj), {"metadata": {"resourceVersion": None, "uid": None}})
-        return self._write(result)
+        before = self.writes
+        try:
+            return self._write(result)
+        finally:
+            if self.writes > before:
+                self._applied[ref] = merged(clone(obj), {"metadata": {"resourceVersion": None, "uid": None}})
 
     async def delete(self, ref: Ref, uid: str) -> None:
         if ref in self.objects and self.objects[ref]["metadata"]["uid"] == uid:

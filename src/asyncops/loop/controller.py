@@ -19,6 +19,7 @@ from asyncops.loop.identity import release_credential
 from asyncops.loop.queue import Queue
 from asyncops.loop.reconcile import DriverFactory, confirms_rest, reconcile, report_stall
 from asyncops.loop.resource import ResourceDriver
+from asyncops.loop.stack.driver import StackDriver
 from asyncops.loop.store import Record
 from asyncops.loop.sweep import sweep
 from asyncops.machine import State
@@ -27,7 +28,7 @@ from asyncops.status import FORMAT, Note, Reason
 
 PASS_SECONDS = 200  # two calls that each take as long as ARM allows, and some to spare
 QUIET_WAIT = 30  # a wait for a turn is worth a write to status only after this long
-DRIVERS: Mapping[str, DriverFactory] = {}
+DRIVERS: Mapping[str, DriverFactory] = {"Stack": StackDriver}
 """The kinds that are not Azure resources."""
 
 log = structlog.get_logger()

@@ -35,7 +35,7 @@ _SKIPPED = Voice(
 _UNREAD = Voice(("seen", "deps"), Reason.AZURE_ERROR, "Azure could not be read.", 120)
 _AGAIN = Voice(("op",), None, "The call's outcome is unknown. Reading the resource afresh.")
 _RELEASED = Voice((), Reason.DELETING, "Released.")
-_STARTING = Voice((), None, _WORKING)
+_STARTING = Voice(("doing",), None, _WORKING)
 VOICES = {
     "Orphaned": Voice((), Reason.DELETING, "Released. Azure is left as it is."),
     "SkippedMidway": _SKIPPED,

@@ -27,10 +27,11 @@ def is_ready(obj: Json | None) -> bool:
 class Mirror:
     """Objects are known by name alone, so no two may share one."""
 
-    def __init__(self, kube: KubeClient, on_change: Callable[[Json], None] = lambda obj: None) -> None:
-        self._kube, self._on_change = kube, on_change
+    def __init__(
+        self, kube: KubeClient, on_change: Callable[[Json], None] = lambda obj: None, namespace: str = ""
+    ) -> None:
+        self._kube, self._on_change, self._namespace = kube, on_change, namespace
         self.objects: dict[str, Json] = {}
-        self.changes = 0
         self.expired_watches = 0
 
     @asynccontextmanager
@@ -45,7 +46,7 @@ class Mirror:
         """Whether a list shows nothing that the watches have yet to bring."""
         known = {obj["metadata"]["resourceVersion"] for obj in self.objects.values()}
         kinds = {obj["kind"] for obj in self.objects.values()}
-        listed = [obj for kind in kinds async for obj in self._kube.list(API_VERSION, kind)]
+        listed = [obj for kind in kinds async for obj in self._kube.list(API_VERSION, kind, self._namespace)]
         return known == {obj["metadata"]["resourceVersion"] for obj in listed}
 
     async def _follow(self, kind: str, version: str | None) -> None:
@@ -64,7 +65,7 @@ class Mirror:
 
     async def _list(self, kind: str) -> str:
         missing = {name for name, obj in self.objects.items() if obj["kind"] == kind}
-        async for page in self._kube.pages(await self._kube.collection(API_VERSION, kind)):
+        async for page in self._kube.pages(await self._kube.collection(API_VERSION, kind, self._namespace)):
             for obj in page["items"]:
                 missing.discard(obj["metadata"]["name"])
                 self._take(obj)
@@ -74,7 +75,7 @@ class Mirror:
 
     async def _events(self, kind: str, version: str) -> AsyncIterator[Json]:
         async with self._kube.session.get(
-            self._kube.login.server + await self._kube.collection(API_VERSION, kind),
+            self._kube.login.server + await self._kube.collection(API_VERSION, kind, self._namespace),
             params={"watch": "true", "resourceVersion": version},
             timeout=aiohttp.ClientTimeout(sock_connect=10),
             read_bufsize=2**20,
@@ -87,9 +88,7 @@ class Mirror:
         metadata = obj["metadata"]
         metadata.pop("managedFields", None)
         if gone:
-            self.changes += 1
             self.objects.pop(metadata["name"], None)
         elif self.objects.get(metadata["name"]) != obj:
-            self.changes += 1
             self.objects[metadata["name"]] = obj
             self._on_change(obj)

@@ -1,0 +1,1 @@
+"""Measures the operator, and a plain kopf operator beside it."""

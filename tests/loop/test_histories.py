@@ -62,7 +62,7 @@ def test_a_crash_between_the_call_and_the_receipt_is_planned_again_from_a_get(ri
     ref = rig.apply(widget())
     rig.wait(ref)
     rig.edit(ref, {"spec": {"properties": {"size": 2}}})
-    rig.crash_after(4)
+    rig.crash_after(3)
     rig.run(until=lambda: rig.crashes)
     assert rig.status(ref)["operation"]["outcome"] == "unknown"
     assert methods(rig) == ["PUT", "PUT"]

@@ -11,7 +11,7 @@ from asyncops.loop.drift import Comparison, Desired
 from asyncops.loop.operations import SETTLE
 from asyncops.loop.secrecy import KEYED
 from asyncops.machine import EXISTS, Claim, Diff, Facts, Op, Seen, Want
-from asyncops.status import Reason, Repairs, Status, Written
+from asyncops.status import Repairs, Status, Written
 
 VERIFY = 3  # for this long after a PUT, a GET may still show the old values
 AFTERGLOW = 5  # a 404 has been seen to follow even a 200, just after a create
@@ -106,8 +106,6 @@ def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Compari
         status.settles_at = None
     found_again = status.written is None and status.made and not status.deleted and facts.seen is Seen.OK
     if (facts.op is Op.WRITTEN and facts.seen in EXISTS) or found_again:
-        if not status.existed or (operation and operation.reason == Reason.CREATING):
-            status.epoch = secrets.token_hex(4)
         status.existed, status.deleted = True, None
     if facts.op is Op.WRITTEN and facts.seen is Seen.OK and facts.applied and facts.diff is Diff.SAME:
         assert desired and comparison
@@ -116,6 +114,8 @@ def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Compari
 
 def _record_success(this: Pass, desired: Desired, comparison: Comparison) -> None:
     status = this.status
+    if not (status.written and status.written.hash):  # the first success of this copy
+        status.epoch = secrets.token_hex(4)
     if status.written and status.written.hash != desired.hash:
         status.repairs = None
     status.written = Written(

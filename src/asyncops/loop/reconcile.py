@@ -81,9 +81,12 @@ async def report_stall(this: Pass, note: Note) -> float | None:
 
 
 def _begin(this: Pass, make_driver: DriverFactory) -> Driver:
-    operation = this.status.operation
-    kept = ("finalizer", "claim") if operation else ("finalizer",)
-    this.status.checks = [check for check in this.status.checks if check.name in kept]
+    # A pass that only polls runs no later step, and must not cost a write for dropping their checks.
+    this.status.checks = [
+        check
+        for check in this.status.checks
+        if check.name == "finalizer" or (this.status.operation and check.generation == this.generation)
+    ]
     this.status.recreate_token = None
     this.notes.clear()
     read_annotations(this)

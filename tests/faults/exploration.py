@@ -1,0 +1,201 @@
+"""Runs the real loop through every placement of up to two faults in each scenario.
+
+A fault strikes at a write point: just before or just after a write to Kubernetes or Azure.
+`python -m tests.faults.exploration` prints the counts.
+"""
+
+import functools
+import sys
+
+import structlog
+
+from asyncops.clients.registry import Registry
+from asyncops.local.azure import Fault, Habits, Style
+from asyncops.local.rig import Crash, Rig
+from tests.faults.judge import Judge, Violation, require
+from tests.support.manifests import WIDGET_TYPE, group_id, widget, widget_id
+
+ID = widget_id()
+WIDGET = widget(owner={"name": None, "armId": group_id()}, policy={"recreate": "Always"})
+SETTLE = 200
+registry = functools.cache(Registry.installed)
+
+
+def crash(rig):
+    raise Crash
+
+
+def stale_read(rig):
+    """The watches fall behind, for the rest of this phase of the scenario."""
+    rig.lagging = True
+
+
+def lost_reply(rig):
+    rig.cloud.inject(Fault("PUT", after=True, cut=True))
+    rig.cloud.inject(Fault("DELETE", after=True, cut=True))
+
+
+def erased_status(rig):
+    for ref in [
+        ref for ref, obj in rig.kube.objects.items() if obj.get("status") and ref.kind != "Namespace"
+    ]:
+        rig.erase_status(ref)
+
+
+FAULTS = (crash, stale_read, lost_reply, erased_status)
+
+
+class History:
+    def __init__(self, faults):
+        self.faults = dict(faults)
+        self.rig = rig = Rig(registry())
+        rig.cloud.seed(group_id(), {"location": "westeurope"})
+        rig.cloud.habits[WIDGET_TYPE.lower()] = Habits(
+            create=Style.ASYNC_OPERATION,
+            update=Style.ASYNC_OPERATION,
+            delete=Style.LOCATION,
+            shows_state=False,
+            immutable=("properties.colour",),
+        )
+        self.judge = Judge(rig)
+        self.start = 0
+
+    def arm(self):
+        """Faults are counted from here."""
+        self.start = self.rig.write_points
+        self.rig.at_write_point = lambda number: self.faults.get(number - self.start, lambda rig: None)(
+            self.rig
+        )
+
+    def existing(self):
+        ref = self.rig.apply(WIDGET)
+        self.rig.wait(ref)
+        self.rig.run(10)
+        self.arm()
+        return ref
+
+    def run(self, seconds):
+        self.rig.run(seconds)
+        self.rig.catch_up()
+
+    def settle(self):
+        for _ in range(1 + len(self.faults)):
+            self.run(SETTLE)
+
+    def change(self, ref, **properties):
+        self.rig.edit(ref, {"spec": {"properties": properties}})
+
+    def expect(self, ref, **properties):
+        """A lost status makes an immutable change ask for approval, so the user gives it."""
+        self.settle()
+        for _ in range(list(self.faults.values()).count(erased_status)):
+            if token := self.rig.status(ref).get("recreateToken"):
+                self.rig.annotate(ref, "approve-recreate", token)
+                self.settle()
+        require(self.rig.reason(ref) == "Succeeded", f"no convergence: {self.rig.condition(ref)}")
+        require(
+            properties.items() <= (self.rig.cloud.resource(ID) or {}).get("properties", {}).items(),
+            "a false Ready",
+        )
+
+    def expect_nothing(self):
+        self.settle()
+        require(
+            [ref for ref in self.rig.kube.objects if ref.kind != "Blueprint"] == [],
+            "a deletion that never ends",
+        )
+        require(self.rig.cloud.ids() == [group_id()], "a leaked resource")
+
+
+def create(history):
+    history.arm()
+    history.expect(history.rig.apply(WIDGET), colour="red")
+    require(not history.rig.cloud.destroyed, "destroyed unasked")
+
+
+def update(history):
+    ref = history.existing()
+    history.change(ref, size=2)
+    history.expect(ref, size=2)
+    require(not history.rig.cloud.destroyed, "destroyed unasked")
+
+
+def recreate(history):
+    ref = history.existing()
+    history.change(ref, colour="blue")
+    history.expect(ref, colour="blue")
+    require(len(history.rig.cloud.destroyed) == 1, "destroyed more than once")
+
+
+def recreate_reverted(history):
+    ref = history.existing()
+    history.rig.cloud.latency = 10
+    history.change(ref, colour="blue")
+    history.rig.run(0.5)
+    history.change(ref, colour="red")
+    history.expect(ref, colour="red")
+
+
+def delete(history):
+    history.rig.delete(history.existing())
+    history.expect_nothing()
+
+
+def delete_while_creating(history):
+    history.arm()
+    ref = history.rig.apply(WIDGET)
+    history.rig.run(0.5)
+    history.rig.delete(ref)
+    history.expect_nothing()
+
+
+def stack(history):
+    """Made, then deleted."""
+    rig = history.rig
+    settings = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "settings"},
+        "data": {"id": "$[steps.thing.status.id]"},
+    }
+    steps = [{"name": "thing", "object": WIDGET}, {"name": "settings", "object": settings}]
+    rig.apply({"kind": "Blueprint", "metadata": {"name": "app"}, "spec": {"steps": steps}})
+    history.arm()
+    ref = rig.apply({"kind": "Stack", "metadata": {"name": "app"}, "spec": {"blueprint": "app"}})
+    history.expect(ref, colour="red")
+    require(not rig.cloud.destroyed, "destroyed unasked")
+    rig.delete(ref)
+    history.expect_nothing()
+
+
+SCENARIOS = (create, update, recreate, recreate_reverted, delete, delete_while_creating, stack)
+
+
+def play(scenario, faults=()):
+    """Returns how many write points the history had."""
+    history = History(faults)
+    with history.rig as rig:
+        try:
+            scenario(history)
+            points, rig.at_write_point = rig.write_points - history.start, lambda number: None
+            history.judge.check_silence()
+        except AssertionError as error:
+            raise Violation(
+                f"{scenario.__name__} with {[(at, fault.__name__) for at, fault in faults]}: {error}"
+            ) from None
+    return points
+
+
+def explore(scenario, depth, faults=()):
+    """Returns how many histories were played."""
+    points, played = play(scenario, faults), 1
+    for at in range(faults[-1][0] + 1 if faults else 0, points) if depth else ():
+        played += sum(explore(scenario, depth - 1, (*faults, (at, fault))) for fault in FAULTS)
+    return played
+
+
+if __name__ == "__main__":
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
+    for scenario in SCENARIOS:
+        if scenario.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(f"{scenario.__name__}: {explore(scenario, 2)} histories, no violation", flush=True)

@@ -1,0 +1,122 @@
+"""Every single fault in every scenario, and proof that the judge notices each missing safeguard.
+
+`make explore` adds every pair of faults, which takes minutes.
+"""
+
+import dataclasses
+
+import pytest
+
+from asyncops import machine
+from asyncops.local.azure import Fault
+from asyncops.loop import drift, ledger, operations, reconcile
+from tests.faults import exploration
+from tests.faults.exploration import ID, SCENARIOS, WIDGET, explore, play
+from tests.faults.judge import Violation, require
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_no_single_fault_breaks_a_promise(scenario):
+    assert explore(scenario, 1) > len(exploration.FAULTS)
+
+
+def edit_reverted_unseen(history):
+    ref = history.existing()
+    history.change(ref, colour="blue")
+    history.rig.lagging = True
+    history.change(ref, colour="red")
+    history.expect(ref, colour="red")
+    require(not history.rig.cloud.destroyed, "a DELETE for an edit already reverted")
+
+
+def failed_create(history):
+    history.rig.cloud.inject(Fault("PUT", operation=True))
+    ref = history.rig.apply(WIDGET)
+    history.expect(ref, colour="red")
+    require(len(history.rig.cloud.writes(ID)) == 2, "Succeeded on a failed create")
+
+
+def late_to_show(history):
+    """Azure answers 404 for a while after a create, and the object is deleted meanwhile."""
+    ref = history.rig.apply(WIDGET)
+    history.rig.run(0.5)
+    history.rig.cloud.inject(Fault("GET", path="widgets/thing$", status=404, times=2))
+    history.rig.delete(ref)
+    history.expect_nothing()
+
+
+def faulty_diff(history):
+    """Once the resource exists, every comparison claims that the user changed an immutable field."""
+    ref = history.existing()
+    compare = drift.Desired.compare
+
+    def faulty(*arguments):
+        return dataclasses.replace(compare(*arguments), replacing={"location": "x"}, unmet=["location"])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(drift.Desired, "compare", faulty)
+        history.rig.sweep()
+        history.run(60)
+    require(not history.rig.cloud.destroyed, "an applied spec was recreated")
+    history.rig.sweep()
+    history.expect(ref, colour="red")
+
+
+def slow_create(history):
+    history.rig.cloud.latency = 60
+    history.expect(history.rig.apply(WIDGET), colour="red")
+    require(len(history.rig.cloud.writes(ID)) == 1, "repeated PUTs")
+
+
+def without_rows(*names):
+    def remove(patch):
+        patch.setattr(machine, "TABLE", tuple(row for row in machine.TABLE if row.name not in names))
+        patch.setattr(machine, "_STEP", machine._build().events["step"])
+
+    return remove
+
+
+def without_saving_first(patch):
+    save = reconcile._save
+
+    async def unless_intent(this, state, note):
+        if not (this.status.operation and this.status.operation.outcome is machine.Op.UNKNOWN):
+            await save(this, state, note)
+
+    patch.setattr(reconcile, "_save", unless_intent)
+
+
+def without_version_check(patch):
+    patch.setattr(reconcile, "unchanged", lambda obj: {"op": "test", "path": "/kind", "value": obj["kind"]})
+
+
+def without_applied(patch):
+    patch.setattr(ledger, "applied", lambda status, goal: True)
+
+
+def without_settle_window(patch):
+    for module in (ledger, operations):
+        patch.setattr(module, "SETTLE", 0)
+
+
+@pytest.mark.parametrize(
+    ("remove", "scenario"),
+    [
+        (without_saving_first, exploration.recreate_reverted),
+        (without_version_check, edit_reverted_unseen),
+        (without_applied, failed_create),
+        (without_settle_window, late_to_show),
+        (without_rows("ImmutableDrift"), faulty_diff),
+        (without_rows("InProgress", "Unasked"), slow_create),
+    ],
+)
+def test_each_safeguard_is_needed(remove, scenario):
+    play(scenario)
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            machine.decide.cache_clear()
+            remove(patch)
+            with pytest.raises(Violation):
+                play(scenario)
+    finally:
+        machine.decide.cache_clear()

@@ -8,13 +8,14 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import typer
 
 from asyncops import names, paths
 from asyncops.arm.errors import CredentialError
+from asyncops.armid import ArmId, InvalidId
 from asyncops.cli.text import printable
 from asyncops.clients.facts import ArmError
 from asyncops.clock import Clock
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 UNKNOWN_INSTALLATION = "unknown-installation"
 """Stands in where neither ASYNCOPS_INSTALLATION nor the cluster gives the name."""
+ANY_SETTINGS = Settings.model_validate({"installation": UNKNOWN_INSTALLATION})
+"""For reading what no setting changes in a manifest, such as its references."""
 _AZ_SECONDS = 60
 
 
@@ -37,10 +40,12 @@ class CommandError(Exception):
 
 def user_settings(objects: Iterable[Json] = (), *, ask_az: bool = True) -> Settings:
     """The variables of `run`. The cluster's `objects` and `az` fill in for those that are unset."""
-    flags = {}
+    flags, known = {}, list(objects)
     if not os.environ.get("ASYNCOPS_INSTALLATION"):
-        flags["installation"] = _installation_of(objects) or UNKNOWN_INSTALLATION
-    if ask_az and not os.environ.get("AZURE_SUBSCRIPTION_ID") and (subscription := _az_subscription()):
+        flags["installation"] = _installation_of(known) or UNKNOWN_INSTALLATION
+    if not os.environ.get("AZURE_SUBSCRIPTION_ID") and (
+        subscription := subscription_of(known) or (_az_subscription() if ask_az else None)
+    ):
         flags["azure_subscription_id"] = subscription
     return Settings.load(flags)
 
@@ -84,6 +89,16 @@ def command_errors() -> Iterator[None]:
         return
     typer.echo(f"asyncops: {printable(cause)}", err=True)
     raise typer.Exit(1)
+
+
+def subscription_of(objects: Iterable[Json], credential: str | None = None) -> str | None:
+    """Where that credential Secret, or else the operator's own identity, put the objects with no owner."""
+    for obj in objects:
+        status = obj.get("status") or {}
+        if status.get("credential") == credential and not (obj.get("spec") or {}).get("owner"):
+            with suppress(InvalidId):
+                return ArmId.parse(str(status.get("id"))).subscription
+    return None
 
 
 def _installation_of(objects: Iterable[Json]) -> str | None:

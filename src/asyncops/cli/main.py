@@ -2,10 +2,13 @@
 
 import typer
 
+from asyncops.cli.approve import approve
 from asyncops.cli.crds import crds
 from asyncops.cli.dev import dev
 from asyncops.cli.generate import generate
+from asyncops.cli.plan.command import PlanCommand, plan
 from asyncops.cli.run import run
+from asyncops.cli.status.command import status
 
 app = typer.Typer(
     help="Create, change, repair and delete Azure resources from Kubernetes manifests.",
@@ -14,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (run, dev, crds, generate):
+app.command(cls=PlanCommand)(plan)
+for command in (status, approve, run, dev, crds, generate):
     app.command()(command)
 
 

@@ -1,0 +1,122 @@
+"""What approving one object's recreation would destroy, and the writes that approve it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from asyncops import names
+from asyncops.armid import ArmId
+from asyncops.cli.connect import ANY_SETTINGS, CommandError
+from asyncops.cli.differences import difference_lines
+from asyncops.cli.objects import list_objects
+from asyncops.cli.terminal import line, paragraph
+from asyncops.clients.registry import Registry
+from asyncops.kube.api import Conflict, Kube, Ref
+from asyncops.loop.guards import recreate_token
+from asyncops.loop.manifest import Manifest
+from asyncops.loop.store import Store
+from asyncops.names import Json
+from asyncops.status import Reason, Status
+
+_INDENT = "    "
+
+
+@dataclass
+class Approval:
+    ref: Ref
+    objects: dict[Ref, Json]
+    """The object, and those beneath it."""
+    tokens: dict[Ref, str]
+    """The annotations to set. The object's own is last, since it may start the deletion."""
+    cascading: bool
+
+    @staticmethod
+    async def find(kube: Kube, registry: Registry, ref: Ref) -> Approval:
+        obj = await kube.get(ref) if ref.kind in registry.kinds else None
+        if obj is None:
+            raise CommandError(f"there is no Azure object {ref} in the namespace {ref.namespace}")
+        status = Status.of(obj)
+        if status.observed_generation != obj["metadata"].get("generation") or status.ready is None:
+            raise CommandError(f"the operator has not looked at the latest {ref} yet. Try again shortly.")
+        objects, tokens = {ref: obj}, {}
+        if status.ready.reason == Reason.RECREATE_REQUIRED and status.id:
+            objects |= await _residents(kube, registry, ref, ArmId.parse(status.id))
+        manifests = {at: Manifest(member, registry, ANY_SETTINGS) for at, member in objects.items()}
+        for at, manifest in manifests.items():
+            if at != ref and manifest.recreate == "OnApproval" and not manifest.deleted:
+                tokens[at] = recreate_token(Status.of(objects[at]), {})
+        if status.recreate_token:
+            tokens[ref] = status.recreate_token
+        tokens = {at: token for at, token in tokens.items() if _approved(objects[at]) != token}
+        if not tokens or manifests[ref].recreate == "Never":
+            raise CommandError(f"{ref} awaits no approval. {status.ready.reason}: {status.ready.message}")
+        cascading = any(manifest.deletion == "Cascade" for manifest in manifests.values())
+        return Approval(ref, objects, tokens, cascading)
+
+    def lines(self, columns: int) -> list[Text]:
+        status = Status.of(self.objects[self.ref])
+        name, arm_id = (str(self.ref), "bold"), line(_INDENT, status.id or "")
+        if status.ready and status.ready.reason == Reason.RESOURCE_MISSING:
+            return [line(name, " is gone from Azure. It will be made again, empty:"), arm_id]
+        unmet = [entry for entry in status.differences or () if entry.cause in ("changed", "drifted")]
+        lines = [line(name, (" will be deleted, with all its data,", "bold red"), " and made again:"), arm_id]
+        lines += difference_lines(unmet, columns, _INDENT)
+        if beneath := sorted(self.objects.keys() - {self.ref}):
+            lines.append(line(("Destroyed with it,", "bold red"), " and made again:"))
+        for at in beneath:
+            lines.append(
+                line(_INDENT, str(at), "" if at.namespace == self.ref.namespace else f" in {at.namespace}")
+            )
+        if self.cascading:
+            warning = (
+                "Under policy.deletion Cascade, what asyncops does not manage there is destroyed for good."
+            )
+            lines += paragraph(warning, columns, style="bold red")
+        return lines
+
+    async def give(self, kube: Kube, registry: Registry) -> None:
+        """Only if all is still as it was shown."""
+        try:
+            fresh = await Approval.find(kube, registry, self.ref)
+            if fresh._substance() != self._substance():
+                raise Conflict(409, "changed")
+            for at, token in fresh.tokens.items():
+                await kube.patch(at, _annotating(fresh.objects[at], token))
+        except Conflict:
+            raise CommandError(f"{self.ref}, or an object beneath it, has changed. Run this again.") from None
+
+    def _substance(self) -> object:
+        versions = {
+            at: (obj["metadata"]["uid"], obj["metadata"]["generation"]) for at, obj in self.objects.items()
+        }
+        return versions, self.tokens
+
+
+def _approved(obj: Json) -> str | None:
+    return (obj["metadata"].get("annotations") or {}).get(names.APPROVE_RECREATE)
+
+
+def _annotating(obj: Json, token: str) -> tuple[Json, ...]:
+    """Conditional on the spec, not the version: approving one object makes the operator write to others."""
+    metadata = obj["metadata"]
+    steps = [
+        {"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")
+    ]
+    if not metadata.get("annotations"):
+        steps += [
+            {"op": "test", "path": "/metadata/annotations", "value": None},
+            {"op": "add", "path": "/metadata/annotations", "value": {}},
+        ]
+    path = "/metadata/annotations/" + names.APPROVE_RECREATE.replace("/", "~1")
+    return (*steps, {"op": "add", "path": path, "value": token})
+
+
+async def _residents(kube: Kube, registry: Registry, ref: Ref, arm_id: ArmId) -> dict[Ref, Json]:
+    listing = await list_objects(kube, registry.kinds, fallback=[ref.namespace])
+    store = Store(registry, ANY_SETTINGS)
+    for obj in listing.objects.values():
+        store.put(obj)
+    beneath = (record.ref for record in store.beneath(arm_id) if record.made and record.wiring.name)
+    return {at: listing.objects[at] for at in beneath}

@@ -1,0 +1,1 @@
+"""`asyncops status`: where each object is, and why."""

@@ -359,3 +359,25 @@ def test_the_id_is_pinned_when_a_credential_moves_to_another_subscription(rig):
     rig.apply(credential(subscription="elsewhere", AZURE_CLIENT_SECRET="CANARY"))
     assert rig.wait(ref, "InvalidSpec")["id"] == group_id()
     assert len(rig.cloud.writes()) == 1
+
+
+def test_a_released_object_that_others_keep_neither_acts_nor_holds_its_parent(rig, shop):
+    ref = ready(rig, widget(policy={"deletion": "Detach"}))
+    rig.edit(ref, {"metadata": {"finalizers": ["asyncops.io/finalizer", "example.com/theirs"]}})
+    rig.delete(ref)
+    rig.run(10)
+    rig.edit(ref, {"spec": {"policy": None}})
+    rig.run(1000)
+    assert rig.cloud.destroyed == []
+    rig.cloud.remove(ID)
+    rig.delete(shop)
+    rig.wait(shop, None)
+
+
+def test_a_store_that_was_taken_over_and_deleted_is_not_silently_made_again(rig, shop):
+    ref = ready(rig, widget())
+    rig.cloud.edit(ID, {"tags": {"asyncops-owner": "prod/default/AzureResource/thing"}})
+    rig.wait(ref, "AlreadyClaimed")
+    rig.cloud.remove(ID)
+    rig.wait(ref, "ResourceMissing")
+    assert len(rig.cloud.writes(ID)) == 1

@@ -301,3 +301,11 @@ def test_a_sovereign_cloud_has_its_own_audience_and_may_lack_a_kind(make_rig, re
     rig.apply(group())
     rig.wait(rig.apply(account()), reason)
     assert {request.scope for request in rig.cloud.token_requests} == {scope}
+
+
+def test_a_type_that_a_sovereign_cloud_does_not_know_is_unsupported(make_rig):
+    rig = make_rig(azure_cloud="AzureChinaCloud")
+    rig.cloud.inject(Fault(path="widgets", status=404, code="InvalidResourceNamespace", times=None))
+    rig.apply(group())
+    rig.wait(rig.apply(widget()), "Unsupported")
+    assert rig.cloud.writes(ID) == []

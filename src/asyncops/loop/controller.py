@@ -128,7 +128,7 @@ class Controller:
             await release_credential(world, ref)
             return None
         record = world.store.get(ref)
-        if record is None:
+        if record is None or (record.deleting and not record.finalized):
             return None
         this = Pass(world, record.load(), background)
         try:

@@ -63,7 +63,7 @@ class Desired:
         for leaf in leaves(self.body, live):
             if not leaf.equal and not (leaf.live is None and paths.covers(self._write_only, leaf.path)):
                 self._judge(leaf, written, learning, result)
-        if learning == "no":
+        if learning == "no" and self._manifest.spec.policy.mode == "Manage":
             self._list_removals(live, written, result)
         result.differences.sort(key=lambda difference: difference.cause in ("overruled", "ignored"))
         del result.differences[MAX_DIFFERENCES:]

@@ -10,6 +10,12 @@ from asyncops.kube.api import KubeError
 from asyncops.loop.context import Pass
 from asyncops.status import Note, Reason
 
+_NO_SUCH_TYPE = (
+    "InvalidResourceType",
+    "InvalidResourceNamespace",
+    "NoRegisteredProviderFound",
+    "InvalidApiVersionParameter",
+)
 _NEXT = {
     Advice.BUSY: "It will be tried again.",
     Advice.RETRY: "It will be tried again.",
@@ -24,8 +30,9 @@ def describe(this: Pass, error: Exception, *, may_echo: bool = False) -> Note:
         said = "(Azure's message is withheld: it may quote a secret.)" if may_echo else error.message
         request = f" (request id {error.request_id})" if error.request_id else ""
         message = f"{error.code}: {said} {_NEXT[error.advice]}{request}"
+        sovereign = this.world.settings.azure_cloud != "AzurePublicCloud"
         return Note(
-            reason=Reason.AZURE_ERROR,
+            reason=Reason.UNSUPPORTED if sovereign and error.code in _NO_SUCH_TYPE else Reason.AZURE_ERROR,
             message=this.say(message),
             advice=error.advice,
             retry_after=error.retry_after,

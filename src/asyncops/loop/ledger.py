@@ -86,9 +86,7 @@ def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Compari
     status, operation = this.status, this.status.operation
     if facts.claim is Claim.FOREIGN:
         status.made = False
-        status.existed = status.deleted = status.written = status.resource = status.differences = (
-            status.settles_at
-        ) = None
+        status.written = status.resource = status.differences = status.settles_at = None
         return
     if may_have_made(status):
         status.made = True

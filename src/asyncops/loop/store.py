@@ -169,6 +169,9 @@ class Store:
         request = hash(
             (metadata["uid"], metadata.get("generation"), deleting, frozenset(annotations.items()))
         )
+        finalized = names.FINALIZER in (metadata.get("finalizers") or ())
+        released = deleting and not finalized  # others' finalizers keep it, but it holds nothing of ours
+        wiring = Wiring() if released else old.wiring if old and old.request == request else self._wiring(obj)
         status = obj.get("status") or {}
         if status.get("uid") != metadata["uid"]:
             status = {}
@@ -193,8 +196,8 @@ class Store:
             created=metadata.get("creationTimestamp") or "",
             request=request,
             deleting=deleting,
-            finalized=names.FINALIZER in (metadata.get("finalizers") or ()),
-            wiring=old.wiring if old and old.request == request else self._wiring(obj),
+            finalized=finalized,
+            wiring=wiring,
             state=state,
             reason=sys.intern(str(condition.get("reason", ""))),
             ready=ready,

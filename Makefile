@@ -1,0 +1,56 @@
+# Everything needs only Python 3.11 or later, and make. Each target sets up what it uses.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: demo test lint generate test-live explore soak bench constraints
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/pytest --numprocesses 3 --dist loadfile -q
+
+lint: $(INSTALLED)-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+# Rewrites every file that is made from the code. The tests fail while one is stale.
+generate: $(INSTALLED)-test
+	$(BIN)/python -m asyncops.generate
+	$(BIN)/python -m tests.promises.table
+
+# Creates and deletes a resource group in the subscription that the AZURE_* variables name.
+test-live: $(INSTALLED)-test
+	ASYNCOPS_TEST_LIVE=true $(BIN)/pytest -q tests/live
+
+explore: $(INSTALLED)-test
+	$(BIN)/python -m tests.faults.exploration
+
+MINUTES ?= 30
+SEED ?= 1
+soak: $(INSTALLED)-test
+	$(BIN)/python -m benchmarks.soak --minutes $(MINUTES) --seed $(SEED) --objects 500
+
+bench: $(INSTALLED)-test
+	$(PIP) install -c constraints.txt --group bench
+	$(BIN)/python -m benchmarks.bench $(BENCH)
+
+constraints: $(INSTALLED)
+	$(PIP) install uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras \
+		--group test --group sdk --group bench pyproject.toml -o constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install "pip>=25.1"
+	$(PIP) install -c constraints.txt -e ".[dev]"
+	touch $@
+
+$(INSTALLED)-test: $(INSTALLED)
+	$(PIP) install -c constraints.txt --group test --group sdk
+	touch $@

@@ -77,6 +77,7 @@ RIGHTS = [
     ("delete", "", "namespaces", "shop", "", True, False),
     ("patch", "apps", "deployments", "a", "shop", True, False),
     ("create", "", "pods", "", "shop", False, False),
+    ("list", "", "persistentvolumeclaims", "", "shop", True, False),
     ("create", "", "serviceaccounts/token", "asyncops", "shop", True, True),
     ("create", "", "serviceaccounts/token", "default", "shop", False, False),
     ("create", "", "serviceaccounts/token", "asyncops-operator", "ops", False, False),

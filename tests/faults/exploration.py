@@ -92,6 +92,7 @@ class History:
             if token := self.rig.status(ref).get("recreateToken"):
                 self.rig.annotate(ref, "approve-recreate", token)
                 self.settle()
+        self.rig.run(2 * self.rig.settings.sync_period, until=lambda: self.rig.reason(ref) == "Succeeded")
         require(self.rig.reason(ref) == "Succeeded", f"no convergence: {self.rig.condition(ref)}")
         require(
             properties.items() <= (self.rig.cloud.resource(ID) or {}).get("properties", {}).items(),

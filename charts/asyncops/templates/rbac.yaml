@@ -58,6 +58,16 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: {{ toJson $manage }}
+  # So that a Stack sees what others keep in its namespace, and does not delete that with it.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, pods, services]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, statefulsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list]
   {{- range .Values.stacks.rules }}
   - {{ merge (deepCopy .) (dict "verbs" $manage) | toJson }}
   {{- end }}

@@ -29,15 +29,13 @@ class Voice(NamedTuple):
 
 
 _WORKING = "Waiting for Azure."
-_SKIPPED = Voice(
-    (), Reason.SKIPPED, f"The annotation {names.SKIP} stops all calls to Azure. Remove it to go on."
-)
+_SKIPPED = Voice((), Reason.SKIPPED, f"The annotation {names.SKIP} stops all work on it. Remove it to go on.")
 _UNREAD = Voice(("seen", "deps"), Reason.AZURE_ERROR, "Azure could not be read.", 120)
 _AGAIN = Voice(("op",), None, "The call's outcome is unknown. Reading the resource afresh.")
 _RELEASED = Voice((), Reason.DELETING, "Released.")
 _STARTING = Voice(("doing",), None, _WORKING)
 VOICES = {
-    "Orphaned": Voice((), Reason.DELETING, "Released. Azure is left as it is."),
+    "Orphaned": Voice((), Reason.DELETING, "Released. What it made is left as it is."),
     "SkippedMidway": _SKIPPED,
     "Skipped": _SKIPPED,
     "InProgress": Voice(("op",), None, _WORKING, 30),
@@ -49,7 +47,7 @@ VOICES = {
     "NotOurs": Voice(
         (), Reason.DELETING, "Released. The resource is not this object's, and is left as it is."
     ),
-    "Deleted": Voice((), Reason.DELETING, "The resource is gone."),
+    "Deleted": Voice((), Reason.DELETING, "What it made is gone."),
     "AwaitingAzure": Voice(("seen",), Reason.DELETING, _WORKING, 15),
     "Protected": Voice(
         (), Reason.PROTECTED, "The deletion policy is Protect. Set policy.deletion to Delete or Detach."

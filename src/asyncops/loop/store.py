@@ -166,9 +166,8 @@ class Store:
         }
         metadata["annotations"] = annotations
         deleting = bool(metadata.get("deletionTimestamp"))
-        request = hash(
-            (metadata["uid"], metadata.get("generation"), deleting, frozenset(annotations.items()))
-        )
+        marks = frozenset(annotations.items()), frozenset((metadata.get("labels") or {}).items())
+        request = hash((metadata["uid"], metadata.get("generation"), deleting, marks))
         finalized = names.FINALIZER in (metadata.get("finalizers") or ())
         released = deleting and not finalized  # others' finalizers keep it, but it holds nothing of ours
         wiring = Wiring() if released else old.wiring if old and old.request == request else self._wiring(obj)

@@ -30,7 +30,8 @@ from asyncops.operator.watching import Watcher
 from asyncops.settings import SettingError, Settings
 
 DRAIN_SECONDS = 8
-DEAD_WATCH_FAILURES = 5
+DEAD_WATCH_FAILURES = 4
+GC_THRESHOLD = 20_000  # at the default of 700, the collector keeps walking the passes under way
 
 log = structlog.get_logger()
 
@@ -108,6 +109,7 @@ class _Process:
         watcher = Watcher(world, kube, self._kinds)
         await watcher.load()
         gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         controller = self._probes.controller = Controller(world)
         watches: dict[tuple[str, str], Watch] = {}
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any, cast
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from azure.core.pipeline.transport import AioHttpTransport
@@ -36,15 +38,23 @@ class _Verbatim:
 
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
+        self._proxy_for = cache(_proxy_for)  # aiohttp's trust_env asks anew, on a thread, for each request
 
     def request(self, method: str, url: str, **options: Any) -> Any:
-        return self._session.request(method, URL(url, encoded=True), **options)
+        target = URL(url, encoded=True)
+        options["proxy"] = options.get("proxy") or self._proxy_for(target.scheme, target.host or "")
+        return self._session.request(method, target, **options)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
 
     async def __aenter__(self) -> _Verbatim:
         return self
+
+
+def _proxy_for(scheme: str, host: str) -> str | None:
+    """By HTTPS_PROXY and NO_PROXY."""
+    return None if proxy_bypass(host) else getproxies().get(scheme)
 
 
 @asynccontextmanager
@@ -61,7 +71,6 @@ async def open_transport(settings: Settings) -> AsyncIterator[AioHttpTransport]:
         response_class=_BoundedResponse,
         auto_decompress=False,
         headers={"Accept-Encoding": "identity"},
-        trust_env=True,
     ) as session:
         yield AioHttpTransport(
             session=cast(aiohttp.ClientSession, _Verbatim(session)),

@@ -1,0 +1,37 @@
+"""The transport looks its proxy up once for each host, and must still obey the environment."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+from azure.core.exceptions import ServiceResponseError
+from azure.core.rest import HttpRequest
+
+from asyncops.arm.transport import open_transport
+from asyncops.settings import Settings
+
+
+@pytest.mark.parametrize(("no_proxy", "tunnels"), [("", 2), ("127.0.0.1", 0)])
+async def test_calls_go_through_the_proxy_unless_their_host_is_exempt(
+    simulator, monkeypatch, no_proxy, tunnels
+):
+    asked = []
+
+    async def refuse(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).split()[:2])
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", no_proxy)
+        calls = len(simulator.cloud.log)
+        async with open_transport(
+            Settings(installation="test", ssl_cert_file=simulator.ca_file)
+        ) as transport:
+            for _ in range(2):
+                with suppress(ServiceResponseError):
+                    await transport.send(HttpRequest("GET", f"{simulator.url}/subscriptions/proxied"))
+
+    assert asked == [[b"CONNECT", simulator.url.removeprefix("https://").encode()]] * tunnels
+    assert sum(call.path == "/subscriptions/proxied" for call in simulator.cloud.log[calls:]) == 2 - tunnels

@@ -1,6 +1,6 @@
 """What the loop spends, counted in virtual time."""
 
-from tests.support.manifests import account, group
+from tests.support.manifests import account, group, network
 
 
 def test_the_first_sweep_after_a_create_needs_no_get_and_no_write(rig):
@@ -18,3 +18,12 @@ def test_the_first_sweep_after_a_create_needs_no_get_and_no_write(rig):
         "resourcegroups",
         "storageaccounts",
     ]
+
+
+def test_an_operation_of_one_second_needs_one_poll(rig):
+    rig.cloud.latency = 1
+    rig.wait(rig.apply(group()))
+    for number in range(10):
+        rig.wait(rig.apply(network(f"net{number}")))
+
+    assert sum("/operationStatuses/" in call.path for call in rig.cloud.log) == 10

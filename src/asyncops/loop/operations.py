@@ -17,6 +17,7 @@ from asyncops.status import Handle, Note, Operation
 DEADLINE = 6 * 3600  # some operations never report an end
 SETTLE = 30  # for this long after a PUT, a 404 may only be replication lag
 BLIND_DELETE = 60  # how long a delete that cannot be polled is waited for, unless the resource says Deleting
+FIRST_POLL = 1  # no jitter: pacing has spread the writes already, and an early poll doubles the wait
 POLL_CAP = 30
 
 
@@ -42,9 +43,7 @@ class Follower:
             operation.accepted, operation.handle = True, progress.handle
             self._advance(progress)
             if progress.state == "running" or progress.retry_after:
-                operation.poll_at = self.this.now + (
-                    progress.retry_after or self.this.world.clock.backoff(1, POLL_CAP)
-                )
+                operation.poll_at = self.this.now + (progress.retry_after or FIRST_POLL)
 
     def next_poll(self) -> float:
         remembered = self.this.memory.poll

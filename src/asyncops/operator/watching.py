@@ -13,6 +13,7 @@ from typing import Any
 
 import kopf
 import structlog
+import uvloop
 
 from asyncops import names
 from asyncops.kube.api import KubeError, Ref
@@ -28,6 +29,19 @@ AUDIT_SECONDS = 60
 log = structlog.get_logger()
 
 
+class _NoDiffBase(kopf.DiffBaseStorage):
+    """kopf would copy and compare each event's object, for change handlers that we do not have."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
 class _Kopf(threading.Thread):
     def __init__(self, login: Login, kinds: set[str], deliver: Callable[[Json], None]) -> None:
         super().__init__(name="kopf", daemon=True)
@@ -36,13 +50,15 @@ class _Kopf(threading.Thread):
 
     def run(self) -> None:
         try:
-            asyncio.run(self._operate())
+            uvloop.run(self._operate())
         except BaseException as error:
             log.error("the watches ended", error=type(error).__name__)
 
     async def _operate(self) -> None:
         registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
         settings.posting.enabled = False
+        settings.persistence.diffbase_storage = _NoDiffBase()
+        settings.persistence.progress_storage = kopf.MultiProgressStorage([])
         settings.scanning.disabled = True
         settings.process.ultimate_exiting_timeout = None
         settings.queueing.idle_timeout = 0.1

@@ -3,9 +3,11 @@
 import typer
 
 from asyncops.cli.approve import approve
+from asyncops.cli.convert.command import convert
 from asyncops.cli.crds import crds
 from asyncops.cli.dev import dev
 from asyncops.cli.generate import generate
+from asyncops.cli.importer.command import import_
 from asyncops.cli.plan.command import PlanCommand, plan
 from asyncops.cli.run import run
 from asyncops.cli.status.command import status
@@ -18,7 +20,8 @@ app = typer.Typer(
 )
 
 app.command(cls=PlanCommand)(plan)
-for command in (status, approve, run, dev, crds, generate):
+app.command("import")(import_)
+for command in (convert, status, approve, run, dev, crds, generate):
     app.command()(command)
 
 

@@ -44,11 +44,11 @@ class Routes:
             case "GET", ["subscriptions", _]:
                 return reply(200, {"id": request.path, "subscriptionId": segments[1], "tenantId": TENANT})
             case "GET", ["subscriptions", _, "providers", _]:
-                return self._provider(segments[3])
+                return self._provider(segments[1], segments[3])
             case "POST", ["subscriptions", _, "providers", namespace, "register"]:
                 unregistered = self._settings.unregistered
                 unregistered -= {each for each in unregistered if each.lower() == namespace}
-                return self._provider(segments[3])
+                return self._provider(segments[1], segments[3])
             case "GET", ["subscriptions", _, "providers", _, level, name] if segments[4] in (STATUS, RESULT):
                 return self._operations.poll(
                     level, name, self._settings.origin, self._settings.retry_header()
@@ -117,9 +117,15 @@ class Routes:
         guards.idle(self._store, id, resource)
         return resource
 
-    def _provider(self, namespace: str) -> Response:
+    def _provider(self, subscription: str, namespace: str) -> Response:
+        """Any type can be made here, so a provider lists those that the subscription has had."""
         state = "Registered" if self._settings.is_registered(namespace) else "NotRegistered"
-        return reply(200, {"namespace": namespace, "registrationState": state, "resourceTypes": []})
+        types = [
+            {"resourceType": arm_type.partition("/")[2], "apiVersions": ["2025-01-01-preview", "2024-01-01"]}
+            for holder, arm_type in self._store.by_type
+            if holder == subscription.lower() and arm_type.startswith(f"{namespace.lower()}/")
+        ]
+        return reply(200, {"namespace": namespace, "registrationState": state, "resourceTypes": types})
 
 
 def _id(segments: list[str]) -> ArmId:

@@ -1,0 +1,1 @@
+"""Azure Service Operator (ASO) v2 manifests, turned into ours."""

@@ -1,0 +1,1 @@
+"""Resources that exist in Azure, written as manifests."""

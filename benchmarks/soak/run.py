@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from asyncops.names import Json
 from benchmarks.mirror import Mirror, condition, is_ready
 from benchmarks.soak import estate
 from benchmarks.soak.chaos import UPSETS, Replicas, Weather
@@ -16,6 +17,8 @@ from benchmarks.soak.user import User
 from benchmarks.stage import staged
 
 QUIET_PERIODS = 3
+
+Objects = Mapping[str, Json]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +69,10 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
         await replicas.leader()
         while time.monotonic() < calm + plan.patience:
             await user.tidy()
-            if all(_met(subject, mirror, cloud) for subject in subjects) and await mirror.is_current():
+            if (
+                all(_met(subject, mirror.objects, cloud) for subject in subjects)
+                and await mirror.is_current()
+            ):
                 break
             await asyncio.sleep(1)
         await user.tidy()
@@ -79,7 +85,7 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
         await asyncio.sleep(QUIET_PERIODS * plan.sync_period)
         await replicas.leader()
         supervisor.cancel()
-        _take_stock(evidence, subjects, mirror, cloud)
+        take_stock(evidence, subjects, mirror.objects, cloud)
     counts = {
         **dict(sorted(user.counts.items())),
         **dict(sorted(weather.counts.items())),
@@ -98,21 +104,21 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
     return evidence, counts
 
 
-def _settled(subject: Subject, mirror: Mirror) -> bool:
-    obj = mirror.objects.get(subject.name)
+def _settled(subject: Subject, objects: Objects) -> bool:
+    obj = objects.get(subject.name)
     return is_ready(obj) and Values.of(obj["spec"]) == subject.values if subject.wanted else obj is None
 
 
-def _met(subject: Subject, mirror: Mirror, cloud: WitnessedCloud) -> bool:
-    return _settled(subject, mirror) and (not subject.wanted or cloud.settled(subject.id) == subject.values)
+def _met(subject: Subject, objects: Objects, cloud: WitnessedCloud) -> bool:
+    return _settled(subject, objects) and (not subject.wanted or cloud.settled(subject.id) == subject.values)
 
 
-def _take_stock(evidence: Evidence, subjects: list[Subject], mirror: Mirror, cloud: WitnessedCloud) -> None:
+def take_stock(evidence: Evidence, subjects: list[Subject], objects: Objects, cloud: WitnessedCloud) -> None:
     evidence.destroyed = cloud.destroyed
     evidence.wanted = {subject.id.lower(): subject.values for subject in subjects if subject.wanted}
     evidence.held = {id.lower(): Values.of(cloud.resource(id) or {}) for id in cloud.ids()}
     evidence.unsettled = {
-        subject.name: str(condition(mirror.objects.get(subject.name)) or "nothing")
+        subject.name: str(condition(objects.get(subject.name)) or "nothing")
         for subject in subjects
-        if not _settled(subject, mirror)
+        if not _settled(subject, objects)
     }

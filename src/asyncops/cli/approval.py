@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rich.text import Text
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from asyncops import names
 from asyncops.armid import ArmId
@@ -13,7 +14,7 @@ from asyncops.cli.differences import difference_lines
 from asyncops.cli.objects import list_objects
 from asyncops.cli.terminal import line, paragraph
 from asyncops.clients.registry import Registry
-from asyncops.kube.api import Conflict, Kube, Ref
+from asyncops.kube.api import Conflict, Kube, Ref, unchanged
 from asyncops.loop.guards import recreate_token
 from asyncops.loop.manifest import Manifest
 from asyncops.loop.store import Store
@@ -82,35 +83,32 @@ class Approval:
             fresh = await Approval.find(kube, registry, self.ref)
             if fresh._substance() != self._substance():
                 raise Conflict(409, "changed")
-            for at, token in fresh.tokens.items():
-                await kube.patch(at, _annotating(fresh.objects[at], token))
+            for at, token in self.tokens.items():
+                await _annotate(kube, self.objects[at], token)
         except Conflict:
             raise CommandError(f"{self.ref}, or an object beneath it, has changed. Run this again.") from None
 
     def _substance(self) -> object:
-        versions = {
-            at: (obj["metadata"]["uid"], obj["metadata"]["generation"]) for at, obj in self.objects.items()
-        }
-        return versions, self.tokens
+        return {at: _edition(obj) for at, obj in self.objects.items()}, self.tokens
 
 
 def _approved(obj: Json) -> str | None:
     return (obj["metadata"].get("annotations") or {}).get(names.APPROVE_RECREATE)
 
 
-def _annotating(obj: Json, token: str) -> tuple[Json, ...]:
-    """Conditional on the spec, not the version: approving one object makes the operator write to others."""
-    metadata = obj["metadata"]
-    steps = [
-        {"op": "test", "path": f"/metadata/{key}", "value": metadata[key]} for key in ("uid", "generation")
-    ]
-    if not metadata.get("annotations"):
-        steps += [
-            {"op": "test", "path": "/metadata/annotations", "value": None},
-            {"op": "add", "path": "/metadata/annotations", "value": {}},
-        ]
-    path = "/metadata/annotations/" + names.APPROVE_RECREATE.replace("/", "~1")
-    return (*steps, {"op": "add", "path": path, "value": token})
+@retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(5), reraise=True)
+async def _annotate(kube: Kube, shown: Json, token: str) -> None:
+    """The spec must be the one that was shown. The operator may have written status since."""
+    obj = await kube.get(Ref.of(shown))
+    if obj is None or _edition(obj) != _edition(shown):
+        raise Conflict(409, "changed")
+    annotations = (obj["metadata"].get("annotations") or {}) | {names.APPROVE_RECREATE: token}
+    change = {"op": "add", "path": "/metadata/annotations", "value": annotations}
+    await kube.patch(Ref.of(obj), (unchanged(obj), change))
+
+
+def _edition(obj: Json) -> tuple[str, int]:
+    return obj["metadata"]["uid"], obj["metadata"]["generation"]
 
 
 async def _residents(kube: Kube, registry: Registry, ref: Ref, arm_id: ArmId) -> dict[Ref, Json]:

@@ -89,9 +89,23 @@ class _Inputs(Inputs):
         return value
 
 
+class _User(Identity):
+    def __str__(self) -> str:
+        return "your Azure login"
+
+
 class _Session(Session):
     def __init__(self, gateway: Gateway, future: Future) -> None:
-        super().__init__(gateway, Identity.own(gateway.settings))
+        settings = gateway.settings
+        super().__init__(
+            gateway,
+            _User(
+                "",
+                settings.azure_subscription_id or "",
+                settings.azure_tenant_id or "",
+                settings.azure_client_id or "",
+            ),
+        )
         self._future = future
 
     async def get(self, path: str, api_version: str) -> Reply | None:

@@ -218,7 +218,10 @@ class _Planner:
                 return Change.failed(ref, str(error))
             return change
 
-        self._changes |= {change.ref: change for change in await asyncio.gather(*map(one, refs))}
+        for result in await asyncio.gather(*map(one, refs), return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            self._changes[result.ref] = result
 
     def _allow_for(self, credential: Ref | None) -> None:
         """A plan needs only a credential's subscription, which status gives to one who may not read it."""

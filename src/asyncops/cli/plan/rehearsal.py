@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from asyncops import names
-from asyncops.arm.errors import Postponed
+from asyncops.arm.errors import CredentialError, Postponed
 from asyncops.armid import ArmId
 from asyncops.cli.connect import UNKNOWN_INSTALLATION
 from asyncops.cli.plan import fields
@@ -131,16 +131,20 @@ def _read(rehearsal: Rehearsal, running: Operation | None) -> Change:
     if running and running.method == "PUT" and running.goal == driver.goal and driver.comparison:
         change.action = Action.CREATE if running.reason is Reason.CREATING else Action.UPDATE
         change.forcing = []
+    if running and running.method == "DELETE" and manifest.deleted:
+        change.action = Action.DELETE
     if running:
         change.notes.append(f"Azure is at work on it now ({running.reason}).")
     if change.action is Action.BLOCKED:
         unread = facts.seen in (Seen.ERROR, Seen.FLAKY)
         note = this.notes["seen"] if unread else report.explain(this, decision)
+        if note.reason is Reason.CREDENTIAL_ERROR and driver.chain.session:
+            raise CredentialError(note.message)  # the user's own login, which every object needs
         change.notes.append(f"{note.reason}: {this.say(note.message)}")
         change.error = unread or note.reason in _ERRORS
         if note.reason is Reason.ALREADY_CLAIMED and this.world.settings.installation == UNKNOWN_INSTALLATION:
             change.notes.append("The installation's name is not known here: set ASYNCOPS_INSTALLATION.")
-    elif facts.want is Want.SKIP or decision.row.effect is Effect.RELEASE:
+    elif change.action is Action.NONE and decision.state is not State.SUCCEEDED:
         change.notes.append(report.explain(this, decision).message)
     elif change.action is Action.UPDATE and not fields.unmet(change.differences):
         change.notes.append("No field differs. The operator has no record of sending this, and sends it.")

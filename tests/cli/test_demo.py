@@ -1,0 +1,19 @@
+"""The demo, with no terminal."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
+
+
+def test_the_demo_runs_to_its_end_and_cleans_up(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path), "KUBECONFIG": str(tmp_path / "not-the-demos")}
+    result = subprocess.run(
+        [sys.executable, DEMO], stdin=subprocess.DEVNULL, capture_output=True, text=True, env=environment
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search("Succeeded.*forces recreation.*Approved.*Recreating.*Done", result.stdout, re.DOTALL)
+    assert list(tmp_path.glob("asyncops-demo-*")) == []

@@ -1,0 +1,138 @@
+"""`status`: the tree, the graph, and why an object is not Ready."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from asyncops.cli.status.graph import build
+from asyncops.cli.status.mermaid import flowchart
+from asyncops.cli.status.tree import tree_lines
+from asyncops.cli.status.why import why_lines
+from asyncops.local.azure import Fault
+from tests.support import manifests as m
+from tests.support.cluster import eventually
+from tests.support.commands import Commands
+from tests.support.planning import settle
+
+
+@pytest.fixture
+def commands(api, simulator):
+    return Commands(api, simulator)
+
+
+def graph_of(rig):
+    ours = (obj for ref, obj in rig.kube.objects.items() if ref.api_version != "v1" and ref.namespace)
+    return build(ours, rig.registry)
+
+
+def plain(lines):
+    return [line.plain for line in lines]
+
+
+def test_the_tree_follows_owners_and_stacks(rig):
+    steps = [
+        {"name": obj["metadata"]["name"], "object": obj}
+        for obj in (m.network(), m.subnet(), m.config_map("c"))
+    ]
+    reader = m.widget(inputs={"web": {"kind": "Subnet", "name": "web"}})
+    stack = m.manifest("Stack", "mine", {"blueprint": "app"}, {})
+    settle(rig, m.group(), m.manifest("Blueprint", "app", {"steps": steps}, {}), stack, reader)
+    rows = [row.partition("  Succeeded")[0].rstrip() for row in plain(tree_lines(graph_of(rig), 0, 80))]
+    assert rows[1:] == [
+        "ResourceGroup/shop",
+        "└─ AzureResource/thing",
+        "     uses Subnet/web",
+        "Stack/mine",
+        "├─ VirtualNetwork/net",
+        "│  └─ Subnet/web",
+        "└─ ConfigMap/c",
+    ]
+
+
+def test_cycles_orphans_and_long_names_are_all_drawn_within_80_columns(rig):
+    for name, owner in (("a", "b"), ("b", "a"), ("x" * 60, "nobody")):
+        rig.apply(m.widget(name, owner={"kind": "AzureResource", "name": owner}))
+    rig.run(5)
+    rows = plain(tree_lines(graph_of(rig), rig.clock.now(), 80))
+    assert max(map(len, rows)) <= 80
+    assert sum("DependencyCycle" in row for row in rows) == 2
+    assert f"AzureResource/{'x' * 60}" in rows
+
+
+def test_why_leads_to_the_root_blocker(rig):
+    rig.cloud.inject(Fault(method="PUT", times=None, status=403, code="AuthorizationFailed"))
+    group, _, subnet = map(rig.apply, (m.group(), m.network(), m.subnet()))
+    rig.wait(group, "AzureError")
+    rig.run(0)
+    text = "\n".join(plain(why_lines(graph_of(rig), subnet, rig.clock.now(), 200)))
+    for expected in (
+        "Subnet/web is not Ready: Pending (DependencyNotReady)",
+        "Waiting owner",
+        "Subnet/web -> VirtualNetwork/net -> ResourceGroup/shop",
+        "AuthorizationFailed",
+        "after 1 failed attempt.",
+        "kubectl annotate --overwrite resourcegroup/shop -n default asyncops.io/reset=",
+    ):
+        assert expected in text
+
+
+def test_text_from_a_status_is_never_markup(rig):
+    (ref,) = settle(rig, m.group())
+    status = rig.kube.objects[ref]["status"]
+    status["state"] = "Failed"
+    status["conditions"][0] |= {"reason": '"]\nclick n0 <b>', "message": "\x1b]0;x\x07[red]a[/red]\r\u202e"}
+    graph = graph_of(rig)
+    for lines in (tree_lines(graph, 0, 80), why_lines(graph, ref, 0, 80)):
+        assert all(row.isprintable() for row in plain(lines))
+        assert "[red]a[/red]" in "".join(plain(lines))
+    assert 'Failed<br/>#34;#93; click n0 #60;b#62;"]' in flowchart(graph)
+
+
+def test_each_view_on_a_real_cluster(api, commands):
+    assert "no asyncops objects" in commands.run("status").stdout
+    api.wait(api.apply(m.subnet()), "DependencyNotReady")
+    api.wait(api.apply(m.group(api.namespace)))
+    assert f"ResourceGroup/{api.namespace}  Succeeded" in commands.run("status").stdout
+    assert f"Namespace {api.namespace}:" in commands.run("status", "-A").stdout
+    assert "n2 --> n1" in commands.run("status", "-o", "mermaid").stdout
+    for name in ("subnets/web", "SUBNET/web", "subnets.azure.asyncops.io/web"):
+        assert "VirtualNetwork/net does not exist." in commands.run("status", name).stdout
+    for name in ("subnet/other", "pod/web", "web"):
+        result = commands.run("status", name)
+        assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+
+
+def test_a_watch_shows_each_change_until_it_is_interrupted(api, commands, tmp_path):
+    command, output = (
+        [sys.executable, "-m", "asyncops", "status", "-w", "-n", api.namespace],
+        tmp_path / "out",
+    )
+    with output.open("w") as file:
+        process = subprocess.Popen(
+            command,
+            stdout=file,
+            env=commands.environment(),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    try:
+        eventually(lambda: "no asyncops objects" in output.read_text())
+        api.apply(m.group(api.namespace))
+        eventually(lambda: "Succeeded" in output.read_text())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    finally:
+        process.kill()
+
+
+def test_a_closed_pipe_is_one_line(api, commands):
+    command = [sys.executable, "-m", "asyncops", "status", "-n", api.namespace]
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = subprocess.run(
+        command, stdout=writing, stderr=subprocess.PIPE, env=commands.environment(), text=True
+    )
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (1, "asyncops: standard output was closed\n")

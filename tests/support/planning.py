@@ -1,0 +1,39 @@
+"""Plans on the rig, as `asyncops plan` does on a cluster."""
+
+from asyncops.arm.gateway import Gateway
+from asyncops.cli.files import Document
+from asyncops.cli.objects import all_kinds, list_objects
+from asyncops.cli.plan.planner import make_plan
+from asyncops.cli.plan.shape import Shapes
+from asyncops.cli.plan.sources import read_sources
+from asyncops.local.azure import CloudTransport
+
+
+def plan_on(rig, *manifests, delete=False, kube=None):
+    """Also checks that nothing was written. The gateway has no fence here, so that a write would show."""
+    kube, gateway = kube or rig.kube, Gateway(rig.settings, CloudTransport(rig.cloud), rig.clock)
+    documents = [Document(manifest, "estate.yaml", 1) for manifest in manifests]
+    sources = read_sources(documents, "default", Shapes(rig.registry))
+    writes, events, calls = rig.kube.writes, len(rig.kube.events), len(rig.cloud.log)
+    listing = rig.call(list_objects(kube, all_kinds(rig.registry), fallback=["default"]))
+    plan = rig.call(make_plan(kube, gateway, rig.registry, listing, sources, delete=delete))
+    assert (rig.kube.writes, len(rig.kube.events)) == (writes, events)
+    assert {call.method for call in rig.cloud.log[calls:]} <= {"GET"}
+    return plan
+
+
+def actions(plan):
+    return {change.ref.name: change.action.value for change in plan.changes}
+
+
+def change_of(plan, name):
+    return next(change for change in plan.changes if change.ref.name == name)
+
+
+def settle(rig, *manifests):
+    refs = [rig.apply(manifest) for manifest in manifests]
+    for ref in refs:
+        if ref.api_version != "v1" and ref.namespace:
+            rig.wait(ref)
+    rig.run(10)
+    return refs

@@ -171,6 +171,7 @@ TABLE = (
     _row("Backoff",         (C, R, F), None, IDLE,    due=False),
     _row("Waiting",         ANY,       P,    IDLE,    due=False),
     _row("Contested",       ANY,       F,    IDLE,    diff=Diff.CONTESTED),
+    _row("Doubted",         ANY,       P,    HOLD,    diff=Diff.VANISHED, settled=False),
     _row("Missing",         ANY,       F,    IDLE,    diff=Diff.VANISHED, consent=REFUSED),
     _row("Create",          ANY,       C,    PUT,     seen=Seen.ABSENT),
     _row("ImmutableDrift",  ANY,       F,    IDLE,    diff=Diff.REPLACE, applied=True),

@@ -73,7 +73,7 @@ class Difference(Model):
 
 
 class Handle(Model):
-    """Where to ask how an operation is going. `resource` means to watch for its 404."""
+    """Where to ask how an operation is going. `resource` means that only its GET can tell."""
 
     style: Literal["operation", "location", "resource"]
     url: str | None = None
@@ -110,6 +110,8 @@ class Written(Model):
     fields: dict[str, str] = Field(default_factory=dict)
     overruled: dict[str, str] = Field(default_factory=dict)
     """What Azure showed in place of what we sent."""
+    secrets: list[str] | None = None
+    """Paths where we once sent a secret and no longer do. Azure may still show it."""
 
 
 class Repairs(Model):
@@ -148,11 +150,14 @@ class Status(Model):
     """The credential Secret in use, so that losing it is never read as wanting the operator's."""
     made: bool | None = None
     """Whether the resource, if there is one, is of our making. None: status was lost."""
+    housed: bool | None = None
+    """It has no tag, and lives in a resource that had ours. So it changes owner with that one."""
     existed: bool | None = None
     deleted: bool | None = None
     """A DELETE of ours may have been accepted, so that its absence is no surprise."""
     settles_at: float | None = None
     """Until then a 404 is not trusted."""
+    busy_since: float | None = None
     epoch: str | None = None
     """Random, and new with each copy of the resource, so that an approval works once."""
     written: Written | None = None

@@ -64,8 +64,10 @@ def faulty_diff(history):
 
 def slow_create(history):
     history.rig.cloud.latency = 60
-    history.expect(history.rig.apply(WIDGET), colour="red")
+    ref = history.rig.apply(WIDGET)
+    history.run(50)
     require(len(history.rig.cloud.writes(ID)) == 1, "repeated PUTs")
+    history.expect(ref, colour="red")
 
 
 def without_rows(*names):
@@ -84,6 +86,7 @@ def without_saving_first(patch):
             await save(this, state, note)
 
     patch.setattr(reconcile, "_save", unless_intent)
+    patch.setattr(reconcile, "_save_receipt", lambda this, _, receipt: reconcile._patch_status(this, receipt))
 
 
 def without_version_check(patch):
@@ -100,23 +103,23 @@ def without_settle_window(patch):
 
 
 @pytest.mark.parametrize(
-    ("remove", "scenario"),
+    ("remove", "scenario", "violation"),
     [
-        (without_saving_first, exploration.recreate_reverted),
-        (without_version_check, edit_reverted_unseen),
-        (without_applied, failed_create),
-        (without_settle_window, late_to_show),
-        (without_rows("ImmutableDrift"), faulty_diff),
-        (without_rows("InProgress", "Unasked"), slow_create),
+        (without_saving_first, exploration.recreate_reverted, "no saved intent"),
+        (without_version_check, edit_reverted_unseen, "already reverted"),
+        (without_applied, failed_create, "failed create"),
+        (without_settle_window, late_to_show, "leaked"),
+        (without_rows("ImmutableDrift"), faulty_diff, "applied spec was recreated"),
+        (without_rows("InProgress", "Unasked"), slow_create, "repeated PUTs"),
     ],
 )
-def test_each_safeguard_is_needed(remove, scenario):
+def test_each_safeguard_is_needed(remove, scenario, violation):
     play(scenario)
     try:
         with pytest.MonkeyPatch.context() as patch:
             machine.decide.cache_clear()
             remove(patch)
-            with pytest.raises(Violation):
+            with pytest.raises(Violation, match=violation):
                 play(scenario)
     finally:
         machine.decide.cache_clear()

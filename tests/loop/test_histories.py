@@ -7,6 +7,7 @@ import pytest
 from asyncops.local.azure import Fault, Habits, Style
 from asyncops.status import FORMAT
 from tests.support.manifests import WIDGET_TYPE, account, group, group_id, network, subnet, widget, widget_id
+from tests.support.rig import ready
 
 pytestmark = pytest.mark.usefixtures("shop")
 ID = widget_id()
@@ -16,12 +17,6 @@ BLUE, RED = ({"spec": {"properties": {"colour": colour}}} for colour in ("blue",
 
 def methods(rig, arm_id=ID):
     return [call.method for call in rig.cloud.writes(arm_id)]
-
-
-def ready(rig, obj):
-    ref = rig.apply(obj)
-    rig.wait(ref)
-    return ref
 
 
 @pytest.mark.parametrize("style", Style)

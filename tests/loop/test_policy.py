@@ -15,6 +15,7 @@ from tests.support.manifests import (
     widget,
     widget_id,
 )
+from tests.support.rig import ready
 
 ID = widget_id()
 FOREIGN = {"location": "westeurope", "properties": {"colour": "red", "size": 7}}
@@ -24,12 +25,6 @@ BY_ID = {"name": None, "armId": group_id()}
 
 def colour(name):
     return {"spec": {"properties": {"colour": name}}}
-
-
-def ready(rig, obj):
-    ref = rig.apply(obj)
-    rig.wait(ref)
-    return ref
 
 
 def approve(rig, ref):

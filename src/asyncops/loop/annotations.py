@@ -18,6 +18,8 @@ def read_annotations(this: Pass) -> None:
         handled["reset"] = reset  # part of the goal, so the manifest is applied again
         status.retry = status.repairs = status.credential = None
         this.memory.repeats = 0
+        if status.busy_since:
+            status.busy_since = 0
     if handled.get("takeOverFrom") != given.get(names.TAKE_OVER_FROM):
         handled.pop("takeOverFrom", None)
     status.handled = handled or None

@@ -102,7 +102,10 @@ class Chain:
             raise InvalidSpec(f"spec.tags must come to a map without the key {OWNER_TAG}.")
         if "location" in body and manifest.kind.taggable and manifest.want is Want.PRESENT:
             body = {**body, "tags": {**body.get("tags", {}), OWNER_TAG: manifest.owner_tag}}
-        self.desired = Desired(body, manifest, this.secrecy, (this.status.handled or {}).get("reset", ""))
+        beneath = this.world.store.beneath(self.target.id) if manifest.embedded else []
+        residents = {(record.id or "").rpartition("/")[2].lower() for record in beneath if record.wiring.name}
+        reset = (this.status.handled or {}).get("reset", "")
+        self.desired = Desired(body, manifest, this.secrecy, reset, residents)
 
     def _target(self, arm_id: ArmId) -> Target:
         manifest, location = self._manifest, (self._this.status.resource or {}).get("location")

@@ -51,20 +51,41 @@ async def claim(this: Pass, manifest: Manifest, session: Session, arm_id: ArmId,
             "policy.mode Observe, or delete one of the two."
         )
         raise Stop(Gate.INVALID, Reason.ALREADY_CLAIMED, message)
-    if live.presence is Presence.ABSENT or may_have_made(status):
+    if live.presence is Presence.ABSENT:
+        return
+    if may_have_made(status):
+        await _refuse_if_rehoused(this, manifest, session, arm_id)
         return
     if not manifest.deleted and (manifest.spec.policy.adopt or manifest.kind.permanent):
         return
     # A deleted object that is known to have made nothing inherits nothing.
     may_inherit = _untaggable(manifest, arm_id, live.body) and not (manifest.deleted and status.made is False)
     if may_inherit and (await _nearest_tag(this, session, arm_id)).startswith(manifest.tag_prefix):
-        status.made = True
+        status.made = status.housed = True
         return
     message = (
         "The resource exists, and asyncops did not make it. Set policy.adopt: true to take it, or "
         "policy.mode: Observe to read it."
     )
     raise Stop(Gate.INVALID, Reason.ALREADY_EXISTS, message)
+
+
+async def _refuse_if_rehoused(this: Pass, manifest: Manifest, session: Session, arm_id: ArmId) -> None:
+    """Whoever takes over a server takes its databases, which carry no tag to say so."""
+    status = this.status
+    if status.housed is None:
+        around = (record.load() for ancestor in arm_id.ancestors for record in this.world.store.at(ancestor))
+        tags = (owner_of((obj.get("status") or {}).get("resource") or {}) for obj in around)
+        status.housed = next(filter(None, tags), "").startswith(manifest.tag_prefix)
+    elif status.housed and not status.operation and not this.hint:
+        tag = await _nearest_tag(this, session, arm_id)
+        if tag and not tag.startswith(manifest.tag_prefix):
+            status.housed = None
+            message = (
+                f"It lives in a resource that now belongs to {tag}. Delete this object, or use "
+                "policy.mode Observe."
+            )
+            raise Stop(Gate.INVALID, Reason.ALREADY_CLAIMED, message)
 
 
 def _untaggable(manifest: Manifest, arm_id: ArmId, body: Json) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -55,6 +56,24 @@ class World:
         self.verified: dict[Ref, str] = {}
         """The version at which a Stack's child, though spelt otherwise, was found to match."""
         self.swept = False
+        self.served = set(registry.kinds)
+        """The kinds that can be listed."""
+        self._catching_up: dict[str, asyncio.Future[None]] = {}
+        self._listing = asyncio.Semaphore(4)
+
+    async def catch_up(self, namespace: str) -> None:
+        """Bring the store up to date with a namespace. Passes that ask together share one set of lists."""
+        if namespace not in self._catching_up:
+            self._catching_up[namespace] = asyncio.ensure_future(self._list_all(namespace))
+        await asyncio.shield(self._catching_up[namespace])
+
+    async def _list_all(self, namespace: str) -> None:
+        async with self._listing:
+            del self._catching_up[namespace]  # whoever asks from now on needs a later list
+            for kind in sorted(self.served):
+                with suppress(Conflict):  # its CRD has gone
+                    async for obj in self.kube.list(API_VERSION, kind, namespace):
+                        self.store.put(obj)
 
     async def refresh(self, ref: Ref) -> None:
         """Bring the store's copy of one of our objects up to date."""
@@ -91,6 +110,8 @@ class Pass:
     """Nothing is written, and no turn is taken: a plan, or a check against a list's entry."""
     hint: Json | None = None
     """A list's entry, to stand in for the GET."""
+    must_write: bool = False
+    """The pass has found that Azure does not match."""
     secrecy: Secrecy = field(default_factory=Secrecy)
     notes: dict[Topic, Note] = field(default_factory=dict)
     """The words behind each fact, for whichever row is chosen."""
@@ -128,7 +149,9 @@ class Pass:
     def say(self, text: str) -> str:
         """Text fit for status, events and logs."""
         text = " ".join(
-            "".join(c if c.isprintable() else " " for c in self.secrecy.mask(text)[: 2 * MAX_MESSAGE]).split()
+            "".join(
+                c if c.isprintable() else " " for c in self.secrecy.mask_prose(text)[: 2 * MAX_MESSAGE]
+            ).split()
         )
         return text if len(text) <= MAX_MESSAGE else f"{text[: MAX_MESSAGE - 205]} ... {text[-200:]}"
 

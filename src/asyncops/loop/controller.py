@@ -171,7 +171,7 @@ class Controller:
         record = self.world.store.get(this.ref)
         if (
             record
-            and not this.background
+            and (this.must_write or not record.ready)
             and not record.operating
             and this.now >= memory.postponed_since + QUIET_WAIT
         ):

@@ -44,8 +44,11 @@ class Comparison:
 class Desired:
     """A resolved body, and its fingerprint."""
 
-    def __init__(self, body: Json, manifest: Manifest, secrecy: Secrecy, reset: str) -> None:
-        self.body, self._manifest, self._secrecy = body, manifest, secrecy
+    def __init__(
+        self, body: Json, manifest: Manifest, secrecy: Secrecy, reset: str, residents: set[str]
+    ) -> None:
+        """`residents` names the children that have objects of their own."""
+        self.body, self._manifest, self._secrecy, self._residents = body, manifest, secrecy, residents
         self._write_only = [paths.parse(text) for text in manifest.kind.write_only]
         self._sensitive = [paths.parse(text) for text in manifest.kind.sensitive]
         self.fields: dict[str, str] = {}
@@ -69,10 +72,14 @@ class Desired:
         del result.differences[MAX_DIFFERENCES:]
         return result
 
+    def removable(self, written: Written | None, path: Path) -> set[str]:
+        """The children in an embedded list that go if the manifest no longer lists them."""
+        return listed_before(written, path) - self._residents
+
     def _judge(self, leaf: Leaf, written: Written, learning: Learning, result: Comparison) -> None:
         key = self._key(leaf.path)
         before = written.fields.get(key)
-        secret = self.fields[key].startswith(KEYED) or (before or "").startswith(KEYED)
+        secret = self.fields[key].startswith(KEYED) or key in secret_keys(written)
         shown = self._secrecy.digest(leaf.live, secret=secret or self._secret(leaf.path, leaf.live))
         unchanged = before == self.fields[key]
         held = unchanged and written.hash is not None and key not in written.overruled
@@ -122,7 +129,7 @@ class Desired:
             or not set(leaf.desired) <= set(leaf.live)
         ):
             return False
-        return listed_before(written, leaf.path).isdisjoint(set(leaf.live) - set(leaf.desired))
+        return self.removable(written, leaf.path).isdisjoint(set(leaf.live) - set(leaf.desired))
 
     def _list_removals(self, live: Json, written: Written, result: Comparison) -> None:
         for key in sorted(written.fields.keys() - self.fields.keys()):
@@ -161,17 +168,16 @@ class Desired:
 
 
 def listed_before(written: Written | None, path: Path) -> set[str]:
-    """The labels of the items that we have set in the list at `path`."""
-    prefix = paths.show(path) + "["
-    items = (
-        paths.parse(key)[len(path)] for key in (written.fields if written else ()) if key.startswith(prefix)
-    )
-    return {item.label for item in items if isinstance(item, paths.Item)}
+    """The labels of the items that Azure has taken from us in the list at `path`."""
+    prefix, fields = paths.show(path) + "[", written.fields if written else {}
+    taken = (key for key, digest in fields.items() if key.startswith(prefix) and digest not in ("", KEYED))
+    return {item.label for key in taken if isinstance(item := paths.parse(key)[len(path)], paths.Item)}
 
 
-def secret_paths(written: Written | None) -> list[Path]:
-    return [
-        paths.parse(key)
-        for key, digest in (written.fields if written else {}).items()
-        if digest.startswith(KEYED)
-    ]
+def secret_keys(written: Written | None) -> set[str]:
+    """The paths where we have ever sent a secret to this copy of the resource."""
+    if written is None:
+        return set()
+    return {key for key, digest in written.fields.items() if digest.startswith(KEYED)} | {
+        *(written.secrets or ())
+    }

@@ -10,16 +10,18 @@ from asyncops import paths
 from asyncops.armid import ArmId, InvalidId
 from asyncops.clients.facts import InvalidSpec
 from asyncops.kube.api import Ref
+from asyncops.loop.claims import may_have_made
 from asyncops.loop.context import Pass, Stop
-from asyncops.loop.drift import secret_paths
-from asyncops.loop.expressions import OMIT, Expression, expand
+from asyncops.loop.diff import leaves
+from asyncops.loop.drift import secret_keys
+from asyncops.loop.expressions import OMIT, Expression, expand, expressions_in
 from asyncops.loop.identity import find_identity, secret_data
 from asyncops.loop.manifest import DOCUMENT_KINDS, Manifest
 from asyncops.loop.secrecy import strings
 from asyncops.loop.store import Record
 from asyncops.machine import Gate, State
 from asyncops.names import Json
-from asyncops.paths import Path
+from asyncops.paths import Item, Path
 from asyncops.status import Reason
 
 _MAX_OWNERS = 16
@@ -65,11 +67,13 @@ def refuse_cycle(this: Pass) -> None:
 
 
 def refuse_doomed(this: Pass, arm_id: ArmId) -> None:
-    """What is being recreated takes with it all that is beneath it."""
+    """What is being recreated or deleted takes with it all that is beneath it."""
     for ancestor in arm_id.ancestors:
         for record in this.world.store.at(ancestor):
             if record.state == State.RECREATING:
                 raise Stop.waiting(f"{record.ref} is being recreated.")
+            if record.deleting and record.made and record.finalized and not may_have_made(this.status):
+                raise Stop.waiting(f"{record.ref} is being deleted.")
 
 
 def unready(record: Record | None, ref: Ref) -> Stop | None:
@@ -124,7 +128,8 @@ class Inputs:
         value = expression.evaluate(scope)
         for name in filter(self.manifest.is_secret, expression.names):
             data = scope.get(name) or {}
-            self.this.secrecy.add([value, [data[key] for key in expression.fields & data.keys()] or data])
+            used = expression.fields & data.keys() or data.keys()
+            self.this.secrecy.add_use({key: data[key] for key in used}, value)
         try:
             for text in strings(value):
                 text.encode()
@@ -133,9 +138,14 @@ class Inputs:
         return value
 
     def hidden(self) -> list[Path]:
-        """Where a GET may show a secret: the kind's own, and wherever we have sent one."""
-        kind = self.manifest.kind
-        return [*map(paths.parse, kind.sensitive), *secret_paths(self.this.status.written)]
+        """Where a GET may show a secret: the kind's own, and wherever one was or would be sent."""
+        hidden = [*map(paths.parse, (*self.manifest.kind.sensitive, *secret_keys(self.this.status.written)))]
+        if any(map(self.manifest.is_secret, self.manifest.inputs)):
+            for leaf in leaves(self.manifest.body, None):
+                names = (name for expression in expressions_in(leaf.desired) for name in expression.names)
+                if not leaf.members and any(map(self.manifest.is_secret, names)):
+                    hidden.append(tuple(Item("*") if isinstance(part, Item) else part for part in leaf.path))
+        return hidden
 
     def missing(self, expression: Expression) -> Stop:
         if self._lost(expression):

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import secrets
+from datetime import datetime
 
 from asyncops import metrics, names
+from asyncops.clients.facts import Presence
 from asyncops.loop.claims import may_have_made
 from asyncops.loop.context import Pass
-from asyncops.loop.drift import Comparison, Desired
+from asyncops.loop.drift import Comparison, Desired, secret_keys
 from asyncops.loop.operations import SETTLE
 from asyncops.loop.secrecy import KEYED
 from asyncops.machine import EXISTS, Claim, Diff, Facts, Op, Seen, Want
-from asyncops.status import Repairs, Status, Written
+from asyncops.status import Reason, Repairs, Status, Written
 
 VERIFY = 3  # for this long after a PUT, a GET may still show the old values
 AFTERGLOW = 5  # a 404 has been seen to follow even a 200, just after a create
+BUSY_PATIENCE = 3600
 REPAIRS_BEFORE_BACKOFF = 3
 CONTEST_CAP = 3600
 
@@ -36,6 +39,26 @@ def just_written(this: Pass) -> bool:
     return this.now < (this.status.settles_at or 0) - SETTLE + VERIFY
 
 
+def unproven(this: Pass, comparison: Comparison) -> bool:
+    """A PUT whose end we never saw may have failed. What it left unset is not learnt on the first try."""
+    operation, written = this.status.operation, this.status.written or Written()
+    if not (operation and operation.handle and operation.handle.style == "resource"):
+        return False
+    new = comparison.overruled.keys() - written.overruled.keys()
+    return comparison.lagging or bool(new and not this.attempts(operation.goal))
+
+
+def stuck(this: Pass, presence: Presence) -> bool:
+    """Some resources hang in Updating, or rest in a state that we do not know. They must stay changeable."""
+    status = this.status
+    if presence not in (Presence.BUSY, Presence.GOING):
+        status.busy_since = None
+        return False
+    if status.busy_since is None:
+        status.busy_since = round(this.now)
+    return this.now > status.busy_since + BUSY_PATIENCE
+
+
 def contested(this: Pass, unmet: list[str]) -> bool:
     repairs = this.status.repairs
     if repairs is None or repairs.count < REPAIRS_BEFORE_BACKOFF or set(unmet).isdisjoint(repairs.paths):
@@ -50,7 +73,7 @@ def _truce(this: Pass, repairs: Repairs) -> float:
 
 def intend_put(this: Pass, facts: Facts, desired: Desired, comparison: Comparison | None) -> None:
     status = this.status
-    status.settles_at = round(this.now + SETTLE, 1)
+    status.settles_at = max(round(this.now + SETTLE, 1), status.settles_at or 0)
     if facts.seen is Seen.ABSENT:
         status.written, status.resource, status.repairs = Written(fields=desired.fields), None, None
         if status.deleted:
@@ -94,7 +117,7 @@ def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Compari
         status.made = False
     if facts.seen is Seen.ABSENT and facts.settled:
         status.resource = None
-        if not operation or operation.method == "DELETE":
+        if (not operation or operation.method == "DELETE") and _surely_gone(this):
             status.made = False  # so whatever appears there next is not taken for ours without its tag
     if deleted(status):
         status.deleted = True
@@ -105,9 +128,18 @@ def close(this: Pass, facts: Facts, desired: Desired | None, comparison: Compari
     found_again = status.written is None and status.made and not status.deleted and facts.seen is Seen.OK
     if (facts.op is Op.WRITTEN and facts.seen in EXISTS) or found_again:
         status.existed, status.deleted = True, None
-    if facts.op is Op.WRITTEN and facts.seen is Seen.OK and facts.applied and facts.diff is Diff.SAME:
-        assert desired and comparison
+    verified = facts.op is Op.WRITTEN and facts.seen is Seen.OK and facts.diff is Diff.SAME
+    if verified and desired and comparison and applied(status, desired.hash) and not comparison.unmet:
         _record_success(this, desired, comparison)
+
+
+def _surely_gone(this: Pass) -> bool:
+    """One stray 404 must not disown a resource that has no tag to be found again by."""
+    status, ready = this.status, this.status.ready
+    if status.housed is None or deleted(status) or ready is None:
+        return True
+    missing_since = datetime.fromisoformat(ready.last_transition_time).timestamp()
+    return ready.reason == Reason.RESOURCE_MISSING and this.now > missing_since + SETTLE
 
 
 def _record_success(this: Pass, desired: Desired, comparison: Comparison) -> None:
@@ -116,8 +148,13 @@ def _record_success(this: Pass, desired: Desired, comparison: Comparison) -> Non
         status.epoch = secrets.token_hex(4)
     if status.written and status.written.hash != desired.hash:
         status.repairs = None
+    once_secret = sorted(secret_keys(status.written) - desired.fields.keys())
     status.written = Written(
-        hash=desired.hash, current=True, fields=desired.fields, overruled=comparison.overruled
+        hash=desired.hash,
+        current=True,
+        fields=desired.fields,
+        overruled=comparison.overruled,
+        secrets=once_secret or None,
     )
     status.settles_at = round(this.now + AFTERGLOW, 1)
     if taken_from := (this.obj["metadata"].get("annotations") or {}).get(names.TAKE_OVER_FROM):

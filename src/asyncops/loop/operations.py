@@ -4,21 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Awaitable
 from dataclasses import dataclass
+from typing import Any
 
+from asyncops import paths
 from asyncops.arm import polling
 from asyncops.arm.errors import CredentialError, Postponed
 from asyncops.arm.session import Session
-from asyncops.clients.facts import Advice, ArmError, InvalidSpec, NotYet, Presence, Reply
+from asyncops.clients.facts import Advice, ArmError, InvalidSpec, NotYet, Observation, Presence, Reply
 from asyncops.loop.context import Pass
 from asyncops.loop.faults import describe
 from asyncops.machine import Op
+from asyncops.names import Json
 from asyncops.status import Handle, Note, Operation
 
 DEADLINE = 6 * 3600  # some operations never report an end
 SETTLE = 30  # for this long after a PUT, a 404 may only be replication lag
-BLIND_DELETE = 60  # how long a delete that cannot be polled is waited for, unless the resource says Deleting
+BLIND = 60  # how long an operation that cannot be polled is given, unless the resource shows its state
+HIDDEN_CREATE = 600  # an accepted create whose end we never saw may stay out of sight this long
 FIRST_POLL = 1  # no jitter: pacing has spread the writes already, and an early poll doubles the wait
 POLL_CAP = 30
+
+
+def state_of(body: Json) -> Any:
+    return paths.lookup(body, ("properties", "provisioningState")) or paths.lookup(
+        body, ("properties", "state")
+    )
 
 
 @dataclass
@@ -54,7 +64,7 @@ class Follower:
         )
 
     async def poll(self, session: Session) -> Op:
-        """A DELETE with no URL comes back as NONE: only a GET can tell, through `watch`."""
+        """One with no URL comes back as NONE: only a GET can tell, through `watch`."""
         this, operation = self.this, self.operation
         if this.now < self.next_poll():
             return Op.RUNNING
@@ -67,7 +77,7 @@ class Follower:
         remembered = this.memory.poll
         handle = remembered[1] if remembered and remembered[0] == operation.id else None
         progress = await polling.poll(session, handle or operation.handle)
-        if progress.state == "lost" and operation.method == "DELETE" and not progress.error:
+        if progress.state == "lost" and not progress.error:
             operation.handle = Handle(style="resource")
             return Op.NONE
         self._advance(progress)
@@ -75,15 +85,25 @@ class Follower:
             self._wait(progress.handle, progress.retry_after)
         return operation.outcome
 
-    def watch(self, presence: Presence) -> Op:
-        """An accepted DELETE cannot be recalled, so until the 404 a 200 means nothing."""
-        if presence is Presence.ABSENT:
-            self.operation.outcome = Op.REMOVED
-        elif presence is Presence.GOING or self.this.now < self.operation.started_at + BLIND_DELETE:
+    def watch(self, live: Observation) -> Op:
+        """Follow the resource itself. After an accepted DELETE, a 200 means nothing until the 404."""
+        operation, presence = self.operation, live.presence
+        patient = self.this.now < operation.started_at + BLIND
+        if operation.method == "DELETE":
+            done = presence is Presence.ABSENT
+        else:
+            done = presence is Presence.OK and (state_of(live.body) is not None or not patient)
+        if done:
+            self._advance(polling.Progress("done"))
+        elif presence in (Presence.BUSY, Presence.GOING) or (patient and presence is not Presence.BROKEN):
             self._wait(None, None)
         else:
-            self._give_up("The resource is still there, and Azure gave no way to follow its deletion.")
-        return self.operation.outcome
+            self._give_up(
+                "Azure gave no way to follow the operation, and the resource does not show its success."
+            )
+            if presence is Presence.ABSENT:
+                self.this.status.settles_at = round(self.this.now + HIDDEN_CREATE, 1)
+        return operation.outcome
 
     def _wait(self, handle: Handle | None, retry_after: float | None) -> None:
         """With no Retry-After, each wait is as long as all before it."""
@@ -125,3 +145,5 @@ class Follower:
         if definite and operation.error.advice is not Advice.RETRY:
             operation.accepted = False
             operation.outcome = Op.REFUSED if operation.error.advice is Advice.BUSY else Op.FAILED
+        elif operation.method == "PUT":  # the call may have taken a minute to time out
+            self.this.status.settles_at = round(self.this.now + SETTLE, 1)

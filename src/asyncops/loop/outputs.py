@@ -65,6 +65,11 @@ async def write_outputs(inputs: Inputs, live: Json, secrets: Json) -> None:
         raise stops[0]
 
 
+async def all_exist(this: Pass, manifest: Manifest) -> bool:
+    refs = [Ref.named(output.kind, this.ref.namespace, output.name) for output in manifest.spec.outputs]
+    return all([await this.read(ref) for ref in refs])
+
+
 def _render(inputs: Inputs, output: Output, live: Json, secrets: Json) -> dict[str, str]:
     private = {**inputs.values, "self": live, "secrets": secrets}
     public = {**inputs.values, "self": inputs.this.secrecy.cleaned(live, inputs.hidden())}

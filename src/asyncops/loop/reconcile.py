@@ -15,6 +15,7 @@ from asyncops.kube.api import KubeError, set_finalizer, unchanged
 from asyncops.loop import report
 from asyncops.loop.annotations import read_annotations
 from asyncops.loop.context import Driver, Pass, WouldWrite
+from asyncops.loop.faults import passing
 from asyncops.loop.operations import Follower
 from asyncops.machine import Decision, Effect, Facts, Op, Seen, State, Want, decide
 from asyncops.names import Json
@@ -75,7 +76,8 @@ async def report_stall(this: Pass, note: Note) -> float | None:
     """For a pass that could not gather its facts: say so, and keep everything else as it is."""
     want = Want.DELETE if this.obj["metadata"].get("deletionTimestamp") else Want.PRESENT
     this.notes["seen"] = note
-    decision = decide(this.status.state, Facts(want=want, seen=Seen.FLAKY, applied=this.resting))
+    facts = Facts(want=want, seen=Seen.FLAKY, applied=this.resting and passing(note))
+    decision = decide(this.status.state, facts)
     await _save(this, decision.state, report.explain(this, decision))
     return _next_look(this, decision, note)
 

@@ -79,6 +79,7 @@ VOICES = {
     "Backoff": _AGAIN,
     "Waiting": _AGAIN,
     "Contested": Voice(("diff",)),
+    "Doubted": Voice((), Reason.UPDATING, "Azure answered 404 just after a write. Looking again.", 4),
     "Missing": Voice(("consent",), cap=300),
     "Create": _STARTING,
     "ImmutableDrift": Voice(("diff",)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from asyncops.arm.errors import CredentialError, Postponed
+from asyncops.armid import GROUP_TYPE
 from asyncops.clients.facts import ArmError, NotYet, Target
 from asyncops.kube.api import Conflict
 from asyncops.loop import guards, ledger, outputs, passwords
@@ -43,7 +44,7 @@ class ResourceDriver(Survey):
         except (ArmError, CredentialError, NotYet) as error:
             note = this.notes["outputs"] = this.notes["seen"] = describe(this, error)
             this.check("outputs", Gate.WAIT, note.message)
-            if passing(note) and this.resting:
+            if passing(note) and this.resting and await outputs.all_exist(this, self.manifest):
                 return replace(facts, seen=Seen.FLAKY)
             return replace(facts, outputs=Gate.WAIT)
         return facts
@@ -64,15 +65,15 @@ class ResourceDriver(Survey):
                 await passwords.generate(this, self.manifest.inputs[name], keys)
             raise Postponed("Generating a password.", 0)
         assert self.chain.desired
-        body = self.chain.desired.body
+        desired = self.chain.desired
         # If Azure refused a body with nulls in it, the next attempt leaves those fields out.
         nulls = this.attempts(self.goal) % 2 == 0
         self._body = (
-            body
+            desired.body
             if creating
-            else update_body(body, self.live.body, self.manifest, self.status.written, nulls=nulls)
+            else update_body(desired, self.live.body, self.manifest, self.status.written, nulls=nulls)
         )
-        ledger.intend_put(this, facts, self.chain.desired, self.comparison)
+        ledger.intend_put(this, facts, desired, self.comparison)
         return (
             Reason.CREATING
             if creating or not (self.status.existed or self.manifest.spec.policy.adopt)
@@ -97,11 +98,15 @@ class ResourceDriver(Survey):
             self.chain.session.refund()
 
     async def _confirm_fresh(self, target: Target) -> None:
-        """The save checks this object's own version. This checks the others that a recreation rests on."""
+        """The save checks this object's own version. This checks the others that a DELETE rests on."""
+        this, world = self.this, self.this.world
         if self.manifest.deleted:
+            if self.manifest.stateful or target.id.type == GROUP_TYPE:
+                await world.catch_up(this.ref.namespace)
+            if guards.holders(this, target.id):
+                raise Conflict(409, "an object has come to depend on it")
             return
-        world = self.this.world
-        await self.this.confirm_reads()
+        await this.confirm_reads()
         for record in self._consulted:
             await world.refresh(record.ref)
         requests = {record.ref: record.request for record in guards.residents(world, target.id)}

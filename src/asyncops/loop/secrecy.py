@@ -29,8 +29,10 @@ _SECRET_NAME = re.compile(
 _SECRET_TEXT = re.compile(
     r"\b((?:AccountKey|SharedAccessKey|Password|InstrumentationKey|sig)=)[^;&\s'\"]+", re.IGNORECASE
 )
+_PLAIN_NAME = re.compile(r"(.*[-_.])?(user|user_?name|login|host|port|server|database)", re.IGNORECASE)
 _VOLATILE_NAME = re.compile(
-    r"_?etag|_ts|systemData|(last)?(modified|changed|updated|accessed)(At|On|Time|Date)?(Utc)?|earliestRestoreDate",
+    r"_?etag|_ts|systemData|earliestRestoreDate"
+    r"|(last)?(modified|changed|updated|accessed)(At|On|Time|Date)?(Utc)?",
     re.IGNORECASE,
 )
 
@@ -44,12 +46,20 @@ def strings(value: Any) -> Iterator[str]:
         yield value if isinstance(value, str) else json.dumps(value)
 
 
+def _named_secret(path: Path, value: Any) -> bool:
+    name = path[-1] if path else ""
+    return bool(
+        value and isinstance(value, str | list | dict) and isinstance(name, str) and _SECRET_NAME.search(name)
+    )
+
+
 class Secrecy:
     """The secrets that one pass has handled."""
 
     def __init__(self) -> None:
         self._long: set[str] = set()
         self._short: set[str] = set()
+        self._names: set[str] = set()
         self._keys: set[str] = set()
 
     def add(self, value: Any) -> None:
@@ -61,6 +71,12 @@ class Secrecy:
             escaped = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1]}
             encoded = {quote(raw, safe=""), quote_plus(raw), base64.b64encode(raw).decode()}
             self._long |= {text, text.strip() or text, *escaped, *encoded}
+
+    def add_use(self, entries: Json, result: Any) -> None:
+        """What an expression read, and gave. A user name is hidden only where it stands alone."""
+        hidden = [value for key, value in entries.items() if not _PLAIN_NAME.fullmatch(key)]
+        self.add([hidden, result] if hidden else None)
+        self._names.update(strings([entries, result]))
 
     def add_key(self, uid: str) -> None:
         """A Secret's uid is random, and only its readers see it. So it can key the digests of its values."""
@@ -77,22 +93,24 @@ class Secrecy:
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
         return _SECRET_TEXT.sub(rf"\1{MASK}", text) if "=" in text else text
 
+    def mask_prose(self, text: str) -> str:
+        text = self.mask(text)
+        for name in self._names:
+            text = re.sub(rf"(?<![\w./-]){re.escape(name)}(?![\w/-]|\.\w)", MASK, text)
+        return text
+
     def hides(self, path: Path, value: Any) -> bool:
         """Whether the value holds a secret that we know, or is named as secrets are."""
+        if _named_secret(path, value):
+            return True
         if isinstance(value, dict):
             return any(self.mask(key) != key or self.hides((key,), inner) for key, inner in value.items())
         if isinstance(value, list):
             return any(self.hides(path, inner) for inner in value)
         if isinstance(value, str):
-            name = path[-1] if path else ""
-            return (
-                bool(value and isinstance(name, str) and _SECRET_NAME.search(name))
-                or self.mask(value) != value
-            )
-        return (
-            value is not None
-            and bool(self._short or self._long)
-            and json.dumps(value) in self._short | self._long
+            return value in self._names or self.mask(value) != value
+        return value is not None and any(
+            json.dumps(value) in known for known in (self._short, self._long, self._names)
         )
 
     def digest(self, value: Any, *, secret: bool = False) -> str:
@@ -114,7 +132,7 @@ class Secrecy:
 
     def _clean(self, value: Any, path: Path, hidden: Sequence[Path]) -> Any:
         def kept(inner: Any, at: Path) -> bool:
-            if inner is None or paths.covers(hidden, at):
+            if inner is None or paths.covers(hidden, at) or _named_secret(at, inner):
                 return False
             return isinstance(inner, dict | list) or not self.hides(at, inner)
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from asyncops import paths
 from asyncops.arm.errors import Postponed
 from asyncops.arm.session import Session
-from asyncops.clients.facts import NotYet, Observation, Presence, Target
+from asyncops.clients.facts import Advice, NotYet, Observation, Presence, Target
 from asyncops.kube.api import KubeError
 from asyncops.loop import claims, guards, ledger
 from asyncops.loop.chain import Chain
 from asyncops.loop.context import DELETE_GOAL, Pass, Stop, WouldWrite
-from asyncops.loop.drift import Comparison, Learning, secret_paths
+from asyncops.loop.drift import Comparison, Learning, secret_keys
 from asyncops.loop.faults import describe, passing
 from asyncops.loop.manifest import Manifest
-from asyncops.loop.operations import DEADLINE, Follower
+from asyncops.loop.operations import Follower, state_of
 from asyncops.loop.store import Record
 from asyncops.machine import (
     Claim,
@@ -114,7 +114,7 @@ class Survey:
         ):
             await self._take_turn("PUT")
         await self._get()
-        if follower and facts.op is Op.NONE and follower.watch(self.live.presence) is not Op.REMOVED:
+        if follower and facts.op is Op.NONE and follower.watch(self.live) not in (Op.WRITTEN, Op.REMOVED):
             return replace(facts, op=follower.operation.outcome)
         facts = replace(
             self._facts(), op=operation.outcome if operation else Op.NONE, seen=Seen(self.live.presence)
@@ -133,8 +133,7 @@ class Survey:
             else await client.get(session, target)
         )
         self.status.id = target.id.text
-        operation = self.status.operation
-        if self.live.presence is Presence.BUSY and operation and this.now > operation.started_at + DEADLINE:
+        if ledger.stuck(this, self.live.presence):
             self.live = replace(self.live, presence=Presence.BROKEN)
 
     async def _claim(self) -> bool:
@@ -184,10 +183,11 @@ class Survey:
 
     def _compare(self, facts: Facts) -> Facts:
         this, status, desired = self.this, self.status, self.chain.desired
+        self._note_presence(facts.seen)
         if desired is None:
             return facts
         learning: Learning = "no"
-        if facts.op is Op.WRITTEN and facts.applied:
+        if facts.op is Op.WRITTEN and ledger.applied(status, self.goal):
             second_try = this.attempts(self.goal) > 0 and (
                 status.written is None or status.written.hash != self.goal
             )
@@ -217,6 +217,10 @@ class Survey:
                 diff=Diff.REPLACE,
                 consent=Consent.WITHHELD if "consent" in this.notes else Consent.GIVEN,
             )
+        if facts.op is Op.WRITTEN and ledger.unproven(this, found):
+            message = "The operation could not be followed, and Azure does not show all that was sent."
+            this.notes["diff"] = Note(reason=Reason.NOT_CONVERGING, message=message, advice=Advice.RETRY)
+            return replace(facts, diff=Diff.PATCH)
         if found.unmet or (found.lagging and fresh):
             message = f"Something keeps undoing {listed}. Stop it, or add the path to policy.ignoreChanges."
             this.notes["diff"] = Note(reason=Reason.NOT_CONVERGING, message=message)
@@ -224,29 +228,34 @@ class Survey:
             return replace(facts, diff=Diff.CONTESTED if contested else Diff.PATCH)
         return facts
 
-    def _show(self, facts: Facts, found: Comparison) -> None:
-        this, status, inputs = self.this, self.status, self.chain.inputs
-        state = paths.lookup(self.live.body, ("properties", "provisioningState")) or paths.lookup(
-            self.live.body, ("properties", "state")
-        )
-        if facts.seen is Seen.OK:
+    def _note_presence(self, seen: Seen) -> None:
+        this, operation = self.this, self.status.operation
+        if seen is Seen.OK:
             this.check("resource")
         elif "seen" not in this.notes:
-            broken = facts.seen is Seen.BROKEN
-            doing = status.operation.reason if status.operation else Reason.UPDATING
-            message = (
-                f"Azure shows the resource as {state}."
-                if broken
-                else "Azure is still working on the resource."
+            doing = (
+                Reason.DELETING
+                if self.manifest.deleted
+                else operation.reason
+                if operation
+                else Reason.UPDATING
             )
-            this.notes["seen"] = Note(reason=Reason.AZURE_ERROR if broken else doing, message=message)
+            message = f"Azure shows the resource as {state_of(self.live.body)}."
+            if operation and seen is not Seen.BROKEN:  # naming each state on the way would cost a write
+                message = "Azure is still working on the resource."
+            this.notes["seen"] = Note(
+                reason=Reason.AZURE_ERROR if seen is Seen.BROKEN else doing, message=message
+            )
             this.check("resource", Gate.WAIT, message)
+
+    def _show(self, facts: Facts, found: Comparison) -> None:
+        this, status, inputs = self.this, self.status, self.chain.inputs
         if inputs.ungenerated:
             this.check("inputs", Gate.WAIT, inputs.loss())
         if facts.seen is Seen.OK or not status.operation:
             status.differences = found.differences or None
         # Until a changed secret is applied, Azure may show the old one, which we could not recognise.
-        if facts.seen is Seen.OK and (facts.applied or not secret_paths(status.written)):
+        if facts.seen is Seen.OK and (facts.applied or not secret_keys(status.written)):
             volatile = map(paths.parse, self.manifest.kind.volatile)
             status.resource = this.secrecy.publishable(self.live.body, [*inputs.hidden(), *volatile])
 
@@ -283,10 +292,11 @@ class Survey:
     def _may_echo(self) -> bool:
         operation = self.status.operation
         stale = operation is not None and operation.method == "PUT" and operation.goal != self.goal
-        return stale and bool(secret_paths(self.status.written))
+        return stale and bool(secret_keys(self.status.written))
 
     async def _take_turn(self, method: str) -> None:
         if not self.this.read_only:
             session, target = self._azure
+            self.this.must_write = True
             self.this.world.lanes.enter(self.this.ref, target.id)
             await session.prepay(method, target.id.path)

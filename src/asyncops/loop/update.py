@@ -6,7 +6,8 @@ import copy
 from typing import Any
 
 from asyncops import paths
-from asyncops.loop.drift import listed_before
+from asyncops.loop.diff import leaves
+from asyncops.loop.drift import Desired
 from asyncops.loop.manifest import Manifest
 from asyncops.names import OWNER_TAG, Json
 from asyncops.paths import Item, Path
@@ -14,21 +15,22 @@ from asyncops.status import Written
 
 
 def update_body(
-    desired: Json, live: Json, manifest: Manifest, written: Written | None, *, nulls: bool
+    desired: Desired, live: Json, manifest: Manifest, written: Written | None, *, nulls: bool
 ) -> Json:
-    body = copy.deepcopy(desired)
+    body = copy.deepcopy(desired.body)
     ours = [paths.parse(key) for key in written.fields] if written else []
     if nulls:
         _clear_removed(body, live, ours, [*manifest.embedded, *manifest.immutable, *manifest.ignored])
     _keep_others_tags(body, live, ours)
     for path in manifest.embedded:
-        _keep_children(body, live, path, listed_before(written, path))
+        _keep_children(body, live, path, desired.removable(written, path))
+    _drop_unshown(body, live, manifest.ignored)
     for pattern in manifest.ignored:
         body = _carry(body, live, pattern)
-    if owner := paths.lookup(desired, ("tags", OWNER_TAG)):
-        body["tags"] = {key: value for key, value in body["tags"].items() if key.lower() != OWNER_TAG} | {
-            OWNER_TAG: owner
-        }
+    if owner := paths.lookup(desired.body, ("tags", OWNER_TAG)):
+        body["tags"] = {
+            key: value for key, value in body.get("tags", {}).items() if key.lower() != OWNER_TAG
+        } | {OWNER_TAG: owner}
     return body
 
 
@@ -73,6 +75,15 @@ def _without_state(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_state(inner) for key, inner in value.items() if key != "provisioningState"}
     return [_without_state(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _drop_unshown(body: Json, live: Json, ignored: list[Path]) -> None:
+    """An ignored value that Azure does not show, such as a password, is not ours to send again."""
+    for leaf in list(leaves(body, live)) if ignored else ():
+        if leaf.live is None and not leaf.new_item and paths.covers(ignored, leaf.path):
+            holder = paths.lookup(body, leaf.path[:-1])
+            if isinstance(holder, dict):
+                holder.pop(leaf.path[-1], None)
 
 
 def _carry(ours: Any, live: Any, pattern: Path) -> Any:

@@ -87,7 +87,7 @@ class Watcher:
     def __init__(self, world: World, kube: KubeClient, kinds: list[str]) -> None:
         self._world, self._kube = world, kube
         self._unserved: dict[str, str] = dict.fromkeys(kinds, "")
-        self.served: set[str] = set()
+        self.served = world.served = set()
         self._kopf: _Kopf | None = None
         self._missed_audits = 0
 

@@ -1,6 +1,11 @@
 """What the loop spends, counted in virtual time."""
 
-from tests.support.manifests import account, group, network
+from collections import deque
+from contextlib import suppress
+
+from asyncops.arm.errors import Postponed
+from asyncops.arm.pacing import Charge, Pacer
+from tests.support.manifests import account, group, group_id, network
 
 
 def test_the_first_sweep_after_a_create_needs_no_get_and_no_write(rig):
@@ -27,3 +32,31 @@ def test_an_operation_of_one_second_needs_one_poll(rig):
         rig.wait(rig.apply(network(f"net{number}")))
 
     assert sum("/operationStatuses/" in call.path for call in rig.cloud.log) == 10
+
+
+def test_two_processes_that_empty_one_bucket_together_are_not_throttled(rig):
+    """Each keeps up to 32 writes in flight, and knows of the other only through the reply headers."""
+    rig.cloud.quotas = True
+    charge, pacers = Charge.of("PUT", group_id(), "shared"), (Pacer(rig.clock), Pacer(rig.clock))
+    headers = {"Authorization": f"Bearer {rig.cloud.issue_token()}"}
+    url, in_flight = f"{rig.cloud.origin}{group_id()}?api-version=2024-01-01", deque()
+
+    def start(pacer):
+        now = rig.clock.time
+        with suppress(Postponed):
+            rig.call(pacer.take(charge))
+            if rig.clock.time == now:
+                in_flight.append(pacer)
+            else:  # it waits for a refill, which is no longer part of the burst
+                rig.clock.time = now
+                pacer.refund(charge)
+
+    for pacer in pacers * 32:
+        start(pacer)
+    while in_flight:
+        pacer = in_flight.popleft()
+        pacer.settle(charge, rig.cloud.handle("PUT", url, headers, b'{"location": "westeurope"}').headers)
+        start(pacer)
+
+    assert {call.status for call in rig.cloud.log} == {200, 201}
+    assert len(rig.cloud.log) > 150

@@ -13,6 +13,7 @@ from asyncops.clock import Clock
 
 SHORT_WAIT = 0.5  # a call waits this long in its pass; for more, the pass is put off
 RESERVE = 5  # left in Azure's bucket for calls in flight, ours or another process's
+SPENDERS = 2  # another process with our identity may have as many calls in flight as we have
 BACKGROUND_FLOOR = 0.25  # the share of a bucket that drift checks leave for users' changes
 
 _NETWORK_CHANGES = (("changes", 1000, 1000 / 300),)
@@ -116,7 +117,8 @@ class Pacer:
             left = headers.get(f"x-ms-ratelimit-remaining-subscription-{name}", "")
             if left.isdecimal() and len(left) < 10:
                 bucket.at = self._clock.now()
-                bucket.tokens = min(int(left) - RESERVE - bucket.in_flight, bucket.size)
+                unseen = bucket.in_flight * (SPENDERS if bucket is buckets[0] else 1)
+                bucket.tokens = min(int(left) - RESERVE - unseen, bucket.size)
                 if bucket is buckets[0]:
                     metrics.QUOTA.labels(charge.subscription, name).set(int(left))
 

@@ -55,10 +55,14 @@ def read_yaml(text: str, warn: Callable[[int, str], None]) -> list[tuple[Any, Pl
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = error.problem or "not valid YAML"
+        if "nesting depth" in cause:  # The scanner reads ahead, and may meet a limit of its own first.
+            raise BadText(line, TOO_DEEP) from None
         if error.context and error.context_mark:
             cause += f" ({error.context} from line {error.context_mark.line + 1})"
         if re.match(r" *\t", "".join(text.split("\n")[line - 1 : line])):
             cause += "; indent with spaces, not tabs"
+        elif "\xa0" in "".join(text.split("\n")[max(line - 2, 0) : line]):
+            cause += "; this line or the one above has a no-break space"
         raise BadText(line, cause) from None
     except yaml.reader.ReaderError:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)

@@ -1,0 +1,88 @@
+"""Manifests are read as people save them, and as kubectl reads them."""
+
+import json
+import resource
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asyncops.cli.files import MAX_FILE_BYTES, UnreadableFile, read_documents
+from asyncops.cli.yaml_reader import read_yaml
+from asyncops.cli.yaml_writer import to_yaml
+
+HEAD = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n"
+OBJECT = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}}
+
+
+def read(tmp_path, content):
+    (tmp_path / "a.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_documents([str(tmp_path / "a.yaml")])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(HEAD.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be")),
+        f"---\n# nothing\n---\n{HEAD}---\n",
+        json.dumps(OBJECT, indent="\t"),
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [OBJECT]}),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_object(tmp_path, content):
+    assert [document.obj for document in read(tmp_path, content)] == [OBJECT]
+
+
+def test_scalars_merges_and_lines(tmp_path):
+    text = "a: &a {on: y, 1: 2024-11-20}\nb:\n  <<: *a\n  c:\n  - 12:30\n  - 010\n  - 1e3\n  - 'no'\n"
+    (document,) = read(tmp_path, HEAD + text)
+    assert document.obj["b"] == {"true": True, "1": "2024-11-20", "c": ["12:30", 8, 1000, "no"]}
+    assert (document.line_of(("b", "c", 1)), document.line_of(("b", "absent"))) == (9, 5)
+
+
+@pytest.mark.parametrize("value", [b"*CANARY", b"CANARY: x", b"!!int CANARY", b"CANARY\xe9", b"CANARY\x01"])
+def test_an_error_has_file_and_line_and_no_value(tmp_path, value):
+    with pytest.raises(UnreadableFile, match=r"a\.yaml:4: ") as raised:
+        read(tmp_path, HEAD.encode() + b"password: " + value + b"\n")
+    assert "CANARY" not in str(raised.value)
+
+
+def test_a_folder_may_hold_other_files(tmp_path, capsys):
+    (tmp_path / "a.yml").write_text(HEAD)
+    (tmp_path / "notes.txt").write_text("{{")
+    (tmp_path / "values.yaml").write_text("replicas: 2")
+    (tmp_path / "kustomization.yaml").write_text("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: K")
+    assert [document.obj for document in read_documents([str(tmp_path)])] == [OBJECT]
+    assert capsys.readouterr().err.count("passed over") == 2
+
+
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+HOSTILE = {
+    "aliases expand": LAUGHS,
+    "levels deep": "a: " + "[" * 200_000,
+    "nested more": '{"a":' * 200_000,
+    "larger than": "#" * (MAX_FILE_BYTES + 1),
+}
+
+
+@pytest.mark.parametrize("cause", HOSTILE)
+def test_limits_hold_under_a_memory_cap(cause):
+    result = subprocess.run(
+        [sys.executable, "-c", "from asyncops.cli.files import read_documents; read_documents(['-'])"],
+        input=HOSTILE[cause],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29)),
+    )
+    assert "UnreadableFile: <stdin>:" in result.stderr
+    assert cause in result.stderr.splitlines()[-1]
+
+
+TEXTS = st.text() | st.text("01.e_xo:yn<~ \n-") | st.sampled_from(["y", "1e3", "0o7", "<<", ".inf"])
+
+
+@given(st.dictionaries(TEXTS, TEXTS))
+def test_what_is_written_reads_back_the_same(data):
+    assert [value for value, _ in read_yaml(to_yaml([data, data]), pytest.fail)] == [data, data]

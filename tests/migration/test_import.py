@@ -1,0 +1,119 @@
+"""An import describes Azure as it is, so applying it changes nothing."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from asyncops.arm.credentials import Identity
+from asyncops.armid import ArmId
+from asyncops.cli.importer.discovery import Survey
+from asyncops.cli.importer.manifests import write_manifests
+from asyncops.cli.importer.reading import PatientSession
+from asyncops.cli.yaml_writer import to_yaml
+from asyncops.local.azure import SUBSCRIPTION
+from tests.support import manifests as m
+
+GROUP = m.group_id("Old_Shop")
+HERE = {"location": "westeurope"}
+
+
+def at(path):
+    return f"{GROUP}/providers/Microsoft.{path}"
+
+
+def seed(cloud):
+    identity, subnet = (
+        at("ManagedIdentity/userAssignedIdentities/app"),
+        at("Network/virtualNetworks/hub/subnets/web"),
+    )
+    env = [{"name": "DB_PASSWORD", "value": "CANARY-1"}, {"name": "CMD", "value": "$(date) $$(x)"}]
+    properties = {
+        identity: {},
+        at("Network/virtualNetworks/hub"): {},
+        at("Network/virtualNetworks/spoke"): {},
+        subnet: {"addressPrefix": "10.0.0.0/24"},
+        at("Network/virtualNetworks/spoke/subnets/web"): {"addressPrefix": "10.1.0.0/24"},
+        at("Storage/storageAccounts/oldshop"): {},
+        at("Storage/storageAccounts/oldshop/blobServices/default/containers/$web"): {},
+        at("Sql/servers/oldsql"): {"administratorLogin": "boss", "administratorLoginPassword": "CANARY-2"},
+        at("Sql/servers/oldsql/firewallRules/Office"): {"startIpAddress": "192.0.2.1"},
+        at("ServiceBus/namespaces/oldshopbus"): {},
+        at("Insights/components/apm"): {},
+        at("Example/widgets/one"): {"peer": at("Example/widgets/two"), "subnet": subnet.upper(), "env": env},
+        at("Example/widgets/two"): {"peer": at("Example/widgets/one"), "adminKey": "CANARY-3"},
+        at("Example/widgets/two/parts/lid"): {"size": 1},
+    }
+    for arm_id, given in properties.items():
+        cloud.seed(arm_id, ({} if ArmId.parse(arm_id).nested else HERE) | {"properties": given})
+    grant = {"principalId": cloud.resource(identity)["properties"]["principalId"]}
+    grant["roleDefinitionId"] = "acdd72a7-3385-48ef-bd42-f606fba81ae7"
+    cloud.seed(
+        at("Authorization/roleAssignments/11111111-2222-3333-4444-555555555555"), {"properties": grant}
+    )
+
+
+def imported(rig, root=GROUP, **options):
+    session = PatientSession(rig.world.gateway, Identity.own(rig.settings))
+    survey = Survey(session, rig.registry, lambda arm_id: None)
+    rig.call(survey.run(ArmId.parse(root)))
+    objects, remarks = write_manifests(survey.found, rig.registry, subscription=SUBSCRIPTION, **options)
+    assert [remark for remark in (*survey.remarks, *remarks) if remark.failure] == []
+    return objects, "\n".join(f"{remark.subject}: {remark.text}" for remark in remarks)
+
+
+@pytest.mark.parametrize("adopt", [False, True])
+def test_applying_an_import_shows_no_difference(make_rig, adopt):
+    rig = make_rig()
+    rig.after_change = lambda obj: None  # Status shows what Azure shows, the seeded canaries included.
+    seed(rig.cloud)
+    objects, _ = imported(rig, adopt=adopt)
+    statuses = [rig.wait(ref) for ref in [rig.apply(obj) for obj in objects]]
+    assert sorted(status["id"] for status in statuses) == sorted(rig.cloud.ids())
+    assert [each for status in statuses for each in status.get("differences", ())] == []
+    assert bool(rig.cloud.writes()) == adopt
+    assert rig.cloud.destroyed == []
+    assert rig.cloud.resource(at("Example/widgets/one"))["properties"]["env"][0]["value"] == "CANARY-1"
+
+
+def test_manifests_are_clean(rig, plane):
+    seed(rig.cloud)
+    rig.cloud.edit(GROUP, {"tags": {"asyncops-owner": "other/team/ResourceGroup/shop"}})
+    objects, notes = imported(rig)
+    specs, text = {obj["metadata"]["name"]: obj["spec"] for obj in objects}, to_yaml(objects)
+    assert not any(word in text + notes for word in (*m.CANARIES, "provisioningState", "asyncops-owner"))
+    assert specs["one"]["type"] == "Microsoft.Example/widgets@2024-01-01"
+    assert specs["one"]["properties"]["subnet"] == "$(hubWeb.id)"
+    assert specs["old-shop-reader"]["properties"]["principalId"] == "$(app.properties.principalId)"
+    assert "already belongs to other/team/ResourceGroup/shop" in notes
+    assert "never shows properties.administratorLoginPassword" in notes
+    assert plane.kubectl("create", "--dry-run=server", "-f", "-", input=text).count("created") == len(objects)
+
+
+def test_a_large_group_waits_for_its_quota(rig):
+    rig.cloud.quotas = True
+    for number in range(150):
+        rig.cloud.seed(at(f"Network/publicIPAddresses/ip{number}"), HERE)
+    assert len(imported(rig)[0]) == 151
+
+
+def test_the_command_and_its_plan(simulator, plane):
+    group = m.group_id("imported")
+    simulator.cloud.seed(f"{group}/providers/Microsoft.Storage/storageAccounts/imported", HERE)
+    environment = os.environ | simulator.environment()
+    environment |= {"KUBECONFIG": str(plane.kubeconfig), "ASYNCOPS_INSTALLATION": "test"}
+
+    def run(*arguments, text=None):
+        command = [sys.executable, "-m", "asyncops", *arguments]
+        return subprocess.run(command, input=text, env=environment, capture_output=True, text=True)
+
+    result = run("import", group, "-n", "team")
+    assert result.returncode == 0, result.stderr
+    _, account = yaml.safe_load_all(result.stdout)
+    assert account["metadata"] == {"name": "imported", "namespace": "team"}
+    assert account["spec"]["policy"] == {"mode": "Observe"}
+    assert "Read 2: Microsoft.Storage/storageAccounts imported" in result.stderr
+    planned = run("plan", "-f", "-", text=result.stdout)
+    assert planned.returncode == 0, planned.stdout + planned.stderr

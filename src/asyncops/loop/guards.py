@@ -23,7 +23,7 @@ _NAMED = 5
 def recreate_token(status: Status, changes: Mapping[str, str]) -> str:
     """Names one change to one copy of the resource. With no changes: making it again once it is gone."""
     material = repr((status.uid, status.epoch, sorted(changes.items())))
-    return hashlib.sha256(material.encode()).hexdigest()[:12]
+    return "a" + hashlib.sha256(material.encode()).hexdigest()[:11]  # a letter first: never a number in YAML
 
 
 def refusal(manifest: Manifest, token: str, *, needs_approval: bool = False) -> str | None:

@@ -16,7 +16,7 @@ import structlog
 import uvloop
 
 from asyncops import names
-from asyncops.kube.api import KubeError, Ref
+from asyncops.kube.api import KubeError, Ref, version
 from asyncops.kube.client import KubeClient, open_session
 from asyncops.kube.config import Login
 from asyncops.kube.watch import METADATA_LIST
@@ -43,9 +43,11 @@ class _NoDiffBase(kopf.DiffBaseStorage):
 
 
 class _Kopf(threading.Thread):
-    def __init__(self, login: Login, kinds: set[str], deliver: Callable[[Json], None]) -> None:
+    def __init__(
+        self, login: Login, kinds: set[str], is_news: Callable[[Json], bool], deliver: Callable[[Json], None]
+    ) -> None:
         super().__init__(name="kopf", daemon=True)
-        self._login, self._kinds, self._deliver = login, kinds, deliver
+        self._login, self._kinds, self._is_news, self._deliver = login, kinds, is_news, deliver
         self.stop_flag = threading.Event()
 
     def run(self) -> None:
@@ -76,7 +78,9 @@ class _Kopf(threading.Thread):
         kopf.on.login(registry=registry)(login)
         plurals = {names.plural(kind) for kind in self._kinds}
         kopf.on.event(
-            lambda resource: resource.group == names.GROUP and resource.plural in plurals, registry=registry
+            lambda resource: resource.group == names.GROUP and resource.plural in plurals,
+            when=lambda event, **_: self._is_news(event),
+            registry=registry,
         )(pass_on)
         await kopf.operator(
             registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=self.stop_flag
@@ -156,7 +160,7 @@ class Watcher:
                         ahead[ref] = int(metadata["resourceVersion"])
         if ahead:
             await asyncio.sleep(grace)
-        missed = [ref for ref, version in ahead.items() if self._behind(ref, version)]
+        missed = [ref for ref, listed in ahead.items() if self._behind(ref, listed)]
         for ref in (*vanished, *missed):
             await self._world.refresh(ref)
         if any(store.get(ref) for ref in missed):
@@ -166,9 +170,14 @@ class Watcher:
         else:
             self._missed_audits = 0
 
-    def _behind(self, ref: Ref, version: int) -> bool:
+    def _behind(self, ref: Ref, seen: int) -> bool:
         record = self._world.store.get(ref)
-        return self._world.settings.serves(ref.namespace) and (record is None or record.version < version)
+        return self._world.settings.serves(ref.namespace) and (record is None or record.version < seen)
+
+    def _is_news(self, event: Json) -> bool:
+        """Most events only echo our own writes. This runs on kopf's thread, and only reads the store."""
+        obj = event["object"]
+        return event["type"] == "DELETED" or self._behind(Ref.of(obj), version(obj))
 
     def _restart(self) -> None:
         loop = asyncio.get_running_loop()
@@ -179,7 +188,7 @@ class Watcher:
 
         if self._kopf:
             self._kopf.stop_flag.set()
-        self._kopf = _Kopf(self._kube.login, set(self.served), deliver)
+        self._kopf = _Kopf(self._kube.login, set(self.served), self._is_news, deliver)
         self._kopf.start()
 
     def _take(self, event: Json) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from asyncops import paths
 from asyncops.names import Json
 from benchmarks.mirror import Mirror, condition, is_ready
 from benchmarks.soak import estate
@@ -79,8 +80,11 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
         settling = round(time.monotonic() - calm)
 
         evidence.quiet_from = time.time()
-        # A network's status shows its subnets as of its last check, and a check may still hang.
-        await asyncio.sleep(max(calm + plan.longest_hang - time.monotonic(), 0) + 2 * plan.sync_period)
+        await asyncio.sleep(calm + plan.longest_hang - time.monotonic())  # a drift check may still hang
+        while time.monotonic() < calm + plan.patience:
+            if all(_caught_up(obj, cloud) for obj in mirror.objects.values()) and await mirror.is_current():
+                break
+            await asyncio.sleep(0.5)
         clerk.expects_silence = True
         await asyncio.sleep(QUIET_PERIODS * plan.sync_period)
         await replicas.leader()
@@ -111,6 +115,21 @@ def _settled(subject: Subject, objects: Objects) -> bool:
 
 def _met(subject: Subject, objects: Objects, cloud: WitnessedCloud) -> bool:
     return _settled(subject, objects) and (not subject.wanted or cloud.settled(subject.id) == subject.values)
+
+
+def _caught_up(obj: Json, cloud: WitnessedCloud) -> bool:
+    """A Ready status may still tell of a failed check, or show a network's subnets as they were."""
+
+    def subnets(body: Json | None) -> list[tuple[str, Values, str]]:
+        entries = paths.lookup(body, ("properties", "subnets")) or ()
+        return [(each["name"], Values.of(each), each["properties"]["provisioningState"]) for each in entries]
+
+    status = obj.get("status", {})
+    return (
+        condition(obj).get("message") == "Up to date."
+        and all(check["result"] == "Passed" for check in status["checks"])
+        and subnets(status.get("resource")) == subnets(cloud.resource(status["id"]))
+    )
 
 
 def take_stock(evidence: Evidence, subjects: list[Subject], objects: Objects, cloud: WitnessedCloud) -> None:

@@ -55,7 +55,6 @@ class _Estate:
         self._cloud.quotas = False
         async with contender.running(KINDS):
             figures = await self._converge()
-            await contender.stop()
             self._cloud.quotas = ours  # the baseline's timers alone would outrun the read bucket
             figures += await self._restart()
             figures += await self._rest()
@@ -71,7 +70,8 @@ class _Estate:
         before = [await kubernetes_writes(self._stage, plural) for plural in plurals]
         cpu = contender.cpu_seconds()
         seconds = await contender.converge([*self._networks, *self._identities])
-        cpu = contender.cpu_seconds() - cpu
+        cpu, peak = contender.cpu_seconds() - cpu, contender.peak_mib()
+        await contender.stop()  # first, since a write is counted only after its reply
         after = [await kubernetes_writes(self._stage, plural) for plural in plurals]
         quick, long = (
             (after[0] - before[0]) / len(self._identities),
@@ -80,7 +80,7 @@ class _Estate:
         return [
             Figure(CONVERGING, cpu),
             Figure("converging: seconds", seconds),
-            Figure("converging: peak MiB", contender.peak_mib()),
+            Figure("converging: peak MiB", peak),
             Figure("Kubernetes writes for a synchronous create", quick, at_most=3),
             Figure("Kubernetes writes for a long create", long, at_most=4),
         ]

@@ -60,3 +60,9 @@ def test_json_lists_what_is_invalid():
 )
 def test_a_usage_error_is_not_taken_for_changes(arguments):
     assert offline(*arguments).exit_code == 1
+
+
+def test_a_file_with_no_objects_does_not_pass_for_no_change(tmp_path):
+    (tmp_path / "empty.yaml").write_text("---\n")
+    result = CliRunner().invoke(app, ["plan", "--offline", "-f", str(tmp_path / "empty.yaml")])
+    assert (result.exit_code, "no Kubernetes objects" in result.stderr) == (1, True)

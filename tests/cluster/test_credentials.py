@@ -92,3 +92,21 @@ def test_the_operators_own_identity(own_operator, cloud, simulator, plane, tmp_p
     _, api = own_operator(AZURE_CLIENT_ID=client, AZURE_CLIENT_SECRET="", **environment)
     api.wait(api.apply(group(api.namespace)))
     assert proofs(cloud, client) == {proof}
+
+
+def test_workload_identity_in_a_terminating_namespace_says_the_way_out(own_operator, cloud):
+    process, api = own_operator()
+    api.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "asyncops"}})
+    held = api.apply(credential(client=api.namespace))
+    ref = api.apply(group(api.namespace))
+    api.wait(ref)
+    process.kill()
+    namespace = Ref("Namespace", "", api.namespace, "v1")
+    api.delete(namespace)
+    eventually(lambda: api.get(ref)["metadata"].get("deletionTimestamp"), "the object's deletion")
+    process.start()
+    api.wait(ref, "CredentialError")
+    assert "add AZURE_CLIENT_SECRET" in api.condition(ref)["message"]
+    api.edit(held, {"stringData": {"AZURE_CLIENT_SECRET": "CANARY"}})
+    api.wait(namespace, None, seconds=180)
+    assert cloud.resource(group_id(api.namespace)) is None

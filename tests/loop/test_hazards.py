@@ -216,9 +216,8 @@ def test_a_secret_that_we_no_longer_know_stays_out_of_status(rig, history):
 
 
 def test_a_list_or_map_that_is_named_as_a_secret_stays_out_of_status(rig):
-    rig.cloud.habits[TYPE] = Habits(
-        outputs={"connectionStrings": ["CANARY"], "password": {"value": "CANARY"}}
-    )
+    shown = {"connectionStrings": ["CANARY"], "password": {"value": "CANARY"}, "url": "redis://:CANARY@host"}
+    rig.cloud.habits[TYPE] = Habits(outputs=shown | {"size": [{"name": "DB_PASSWORD", "value": "CANARY"}]})
     assert set(rig.status(ready(rig, widget()))["resource"]["properties"]) == {
         "colour",
         "size",

@@ -67,7 +67,6 @@ def imported(rig, root=GROUP, **options):
 @pytest.mark.parametrize("adopt", [False, True])
 def test_applying_an_import_shows_no_difference(make_rig, adopt):
     rig = make_rig()
-    rig.after_change = lambda obj: None  # Status shows what Azure shows, the seeded canaries included.
     seed(rig.cloud)
     objects, _ = imported(rig, adopt=adopt)
     statuses = [rig.wait(ref) for ref in [rig.apply(obj) for obj in objects]]

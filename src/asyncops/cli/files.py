@@ -49,6 +49,13 @@ class Document:
         return place.line
 
 
+def read_objects(paths: Sequence[str]) -> list[Document]:
+    """For a command, finding nothing is an error: a wrong path must not pass for no change."""
+    if not (documents := read_documents(paths)):
+        raise UnreadableFile(", ".join(paths), None, "no Kubernetes objects")
+    return documents
+
+
 def read_documents(paths: Sequence[str]) -> list[Document]:
     """The objects in the order given. Folders are read in name order, with their subfolders."""
     documents: list[Document] = []

@@ -14,7 +14,7 @@ import orjson
 
 from asyncops import paths
 from asyncops.names import Json
-from asyncops.paths import Path
+from asyncops.paths import Item, Path
 
 MASK = "***"
 KEYED = "s"  # starts the digest of a secret; the others are hexadecimal
@@ -23,12 +23,18 @@ _SHORT = 6  # a shorter value is matched only as a whole word: "1" is in too man
 
 _SECRET_NAME = re.compile(
     r"(password|passwd|pwd|secret|connection_?strings?|token|sas_?(url|uri|key)|kubeconfig"
-    r"|(primary|secondary|access|account|shared|master|instrumentation|private|api|storage|auth)_?key\d?)$",
+    r"|passwords|passphrase|secureValue|protectedSettings|customData"
+    r"|(primary|secondary|access|account|shared|master|instrumentation|private|api|storage|auth|admin"
+    r"|client|license|signing|encryption)_?key\d?)$",
     re.IGNORECASE,
 )
 _SECRET_TEXT = re.compile(
-    r"\b((?:AccountKey|SharedAccessKey|Password|InstrumentationKey|sig)=)[^;&\s'\"]+", re.IGNORECASE
+    r"\b((?:AccountKey|SharedAccessKey|Password|Pwd|InstrumentationKey|sig)=)[^;&\s'\"]+"
+    r"|(://[^/\s:@]*:)[^/\s@]+(?=@)",
+    re.IGNORECASE,
 )
+SECRET_SETTING = re.compile(r"secret|passw|pwd|token|credential|conn.*str|(^|[^a-z])(key|pass|sas)\b", re.I)
+"""The name in a pair such as `{name: DB_PASSWORD, value: ...}`."""
 _PLAIN_NAME = re.compile(r"(.*[-_.])?(user|user_?name|login|host|port|server|database)", re.IGNORECASE)
 _VOLATILE_NAME = re.compile(
     r"_?etag|_ts|systemData|earliestRestoreDate"
@@ -48,6 +54,8 @@ def strings(value: Any) -> Iterator[str]:
 
 def _named_secret(path: Path, value: Any) -> bool:
     name = path[-1] if path else ""
+    if name == "value" and len(path) > 1 and isinstance(path[-2], Item):
+        return bool(value and SECRET_SETTING.search(path[-2].label))
     return bool(
         value and isinstance(value, str | list | dict) and isinstance(name, str) and _SECRET_NAME.search(name)
     )
@@ -91,7 +99,7 @@ class Secrecy:
             )
         for secret in self._short:
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
-        return _SECRET_TEXT.sub(rf"\1{MASK}", text) if "=" in text else text
+        return _SECRET_TEXT.sub(rf"\1\2{MASK}", text) if "=" in text or "@" in text else text
 
     def mask_prose(self, text: str) -> str:
         text = self.mask(text)
@@ -104,9 +112,11 @@ class Secrecy:
         if _named_secret(path, value):
             return True
         if isinstance(value, dict):
-            return any(self.mask(key) != key or self.hides((key,), inner) for key, inner in value.items())
+            return any(
+                self.mask(key) != key or self.hides((*path, key), inner) for key, inner in value.items()
+            )
         if isinstance(value, list):
-            return any(self.hides(path, inner) for inner in value)
+            return any(self.hides((*path, item), value[item.position]) for item in paths.items(value))
         if isinstance(value, str):
             return value in self._names or self.mask(value) != value
         return value is not None and any(

@@ -207,8 +207,8 @@ class Survey:
             this.notes["diff"] = Note(
                 reason=Reason.RECREATE_REQUIRED,
                 message=(
-                    f"{listed} cannot change in place, and changed in Azure. Match it in the manifest; "
-                    "or reset this object, and approve the recreation."
+                    f"{listed} cannot change in place, and changed in Azure. Match it in the manifest, "
+                    "or add it to policy.ignoreChanges; or reset this object, and approve the recreation."
                 ),
             )
             self._seek_consent(Reason.RECREATE_REQUIRED, what, found.replacing, doubtful=not found.by_user)

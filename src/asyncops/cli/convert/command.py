@@ -17,16 +17,14 @@ def convert(
     Needs no cluster and no Azure. Exits 1 if anything was not converted.
     """
     from asyncops.cli import remarks
-    from asyncops.cli.connect import CommandError, command_errors
+    from asyncops.cli.connect import command_errors
     from asyncops.cli.convert.objects import convert_all
-    from asyncops.cli.files import read_documents
+    from asyncops.cli.files import read_objects
     from asyncops.cli.yaml_writer import to_yaml
     from asyncops.clients.registry import Registry
 
     with command_errors():
-        if not (documents := read_documents(filename)):
-            raise CommandError(f"no Kubernetes objects in {', '.join(filename)}")
-        result = convert_all(documents, Registry.installed())
+        result = convert_all(read_objects(filename), Registry.installed())
         sys.stdout.buffer.write(to_yaml(result.objects).encode())
     remarks.show(result.remarks, "not converted")
     remarks.say(", ".join(f"{count} {outcome}" for outcome, count in result.counts.items()) + ".")

@@ -8,7 +8,7 @@ from typing import Any
 from asyncops import paths
 from asyncops.clients import schema
 from asyncops.clients.protocol import Kind
-from asyncops.loop.secrecy import Secrecy
+from asyncops.loop.secrecy import SECRET_SETTING, Secrecy
 from asyncops.names import Json
 from asyncops.paths import Path
 
@@ -18,9 +18,8 @@ _SECRET_NAME = re.compile(
     r"|passphrase|secureValue|protectedSettings|authorization$|customData",
     re.IGNORECASE,
 )
-_SECRET_SETTING = re.compile(r"secret|passw|pwd|token|credential|conn.*str|(^|[^a-z])(key|pass|sas)\b", re.I)
 _SECRET_TEXT = re.compile(
-    r"://[^/\s:@]*:[^/\s@]+@|PRIVATE KEY-----|[?&](code|key|token|api-?key)=|\b(pwd|secret)=|\bBearer \S",
+    r"PRIVATE KEY-----|[?&](code|key|token|api-?key)=|\bsecret=|\bBearer \S",
     re.I,
 )
 
@@ -36,7 +35,7 @@ def withhold(body: Json, kind: Kind) -> tuple[Json, list[Path]]:
         if paths.covers(declared, path):
             return True
         if not described and path[0] == "properties" and not isinstance(value, bool | int | float):
-            setting = key.lower() == "value" and _SECRET_SETTING.search(str(paths.member(holder, "name")))
+            setting = key.lower() == "value" and SECRET_SETTING.search(str(paths.member(holder, "name")))
             if value and (setting or _SECRET_NAME.search(key) or Secrecy().hides(path, "any text")):
                 return True
         texts = value if isinstance(value, list) else [value]

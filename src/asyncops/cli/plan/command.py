@@ -49,7 +49,7 @@ def plan(
 ) -> None:
     """Show what applying manifests would do in Azure. Exits 0 with no change, 2 with changes, 1 on error."""
     from asyncops.cli.connect import CommandError, command_errors
-    from asyncops.cli.files import read_documents
+    from asyncops.cli.files import read_objects
     from asyncops.cli.plan import report
     from asyncops.cli.plan.offline import check
     from asyncops.cli.terminal import Terminal
@@ -58,7 +58,7 @@ def plan(
     with command_errors():
         if offline and delete:
             raise CommandError("--delete needs the cluster and Azure, so it cannot go with --offline")
-        documents = read_documents(files)
+        documents = read_objects(files)
         if offline:
             result = check(documents, namespace or "default")
         else:

@@ -192,3 +192,9 @@ def test_the_example_stack_plans_as_new_and_then_as_unchanged(rig):
         rig.apply(obj)
     assert rig.run(1800, lambda: rig.get(deployment))
     assert {change.action for change in plan_on(rig, *objects).changes} == {"none"}
+
+
+def test_an_object_outside_the_files_that_lost_a_claim_is_not_a_change(rig):
+    settle(rig, m.group())
+    rig.wait(rig.apply(m.group("twin", azureName="shop")), "AlreadyClaimed")
+    assert actions(plan_on(rig, m.group())) == {"shop": "none"}

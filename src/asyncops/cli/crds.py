@@ -22,7 +22,7 @@ def crds(
     for plugin, reason in registry.failures.items():
         typer.echo(f"warning: left out {plugin}: {reason}", err=True)
     if unknown := [name for name in kind or () if name.lower() not in found]:
-        typer.echo(f"error: no installed kind is named {', '.join(unknown)}", err=True)
+        typer.echo(f"asyncops: no installed kind is named {', '.join(unknown)}", err=True)
         raise typer.Exit(1)
     chosen = [found[name] for name in dict.fromkeys(map(str.lower, kind or found))]
     if into is None:
@@ -33,6 +33,6 @@ def crds(
         for definition in chosen:
             (into / file_name(definition)).write_text(to_yaml(definition), encoding="utf-8")
     except OSError as error:
-        typer.echo(f"error: cannot write to {into}: {error.strerror}", err=True)
+        typer.echo(f"asyncops: cannot write to {into}: {error.strerror}", err=True)
         raise typer.Exit(1) from error
     typer.echo(f"Wrote {len(chosen)} CRD{'s' * (len(chosen) != 1)} to {into}", err=True)

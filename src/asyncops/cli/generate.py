@@ -34,7 +34,7 @@ def generate(
             schema_only=schema_only,
         )
     except (GenerateError, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
+        typer.echo(f"asyncops: {error}", err=True)
         raise typer.Exit(1) from error
     for path in written:
         typer.echo(f"wrote {path}", err=True)

@@ -132,7 +132,8 @@ def _compile(text: str) -> Expression:
         fields = frozenset(_fields(tree))
     except (ValueError, RecursionError):
         raise InvalidSpec(
-            f"{text[:200]} is not JMESPath. For a literal {text[:2]}, write ${text[:2]}."
+            f"{text[:200]} is not JMESPath. Put a key that has a hyphen in double quotes. "
+            f"For a literal {text[:2]}, write ${text[:2]}."
         ) from None
     if "@" in names:
         raise InvalidSpec(f"{text[:200]} must start from a name, not from @ or *.")

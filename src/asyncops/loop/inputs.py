@@ -151,7 +151,10 @@ class Inputs:
         if self._lost(expression):
             return Stop.waiting(f"{expression.text} has no value. {self.loss()}")
         sources = [str(self.manifest.inputs.get(name, "Azure's reply")) for name in sorted(expression.names)]
-        return Stop.waiting(f"{expression.text} has no value yet in {' or '.join(sources) or 'itself'}.")
+        where = " or ".join(sources) or "itself"
+        return Stop.waiting(
+            f"{expression.text} has no value yet in {where}. If it should, check the spelling."
+        )
 
     def loss(self) -> str:
         lost = [

@@ -142,7 +142,7 @@ class Manifest:
         if rule and self.spec.policy.mode == "Manage" and not re.fullmatch(rule.pattern, self.azure_name):
             raise InvalidSpec(
                 f"The Azure name {self.azure_name!r} must be {rule.text}. "
-                "Delete this object, and apply it again with such a spec.azureName."
+                "Set spec.azureName; an object that is already applied must be deleted first."
             )
         if self.kind.owner_required and self.spec.owner is None:
             raise InvalidSpec("spec.owner must be set.")

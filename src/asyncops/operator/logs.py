@@ -25,5 +25,7 @@ def configure(level: str) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=renderers, foreign_pre_chain=stamps))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # kopf warns that it cannot take the signals. We take them ourselves.
+    handler.addFilter(lambda record: not str(record.msg).startswith("OS signals are ignored"))
     # The SDK logs Entra's replies as they come. We report the same failures ourselves, masked.
     logging.getLogger("azure").setLevel(logging.CRITICAL)

@@ -25,6 +25,7 @@ from asyncops.clock import timestamp
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.loop.context import World
 from asyncops.names import Json
+from asyncops.status import Reason, Status
 
 _AT_ONCE = 16
 _ROUNDS = 4
@@ -243,11 +244,18 @@ class _Planner:
             secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
             self._cluster.stand_ins[credential] = as_stored(secret, None)
 
+    def _old_loser(self, change: Change) -> bool:
+        """An object that had lost its resource to another, and still has, is no news to anyone."""
+        stored = self._listing.objects.get(change.ref)
+        ready = Status.of(stored).ready if stored else None
+        lost = ready is not None and ready.reason == Reason.ALREADY_CLAIMED
+        return lost and change.action is Action.BLOCKED and not self._world.store.has_dependents(change.ref)
+
     def _plan(self) -> Plan:
         changes = [
             change
             for ref, change in self._changes.items()
-            if ref in self._asked or change.action is not Action.NONE
+            if ref in self._asked or not (change.action is Action.NONE or self._old_loser(change))
         ]
         plan, kinds = Plan(changes), {change.ref.kind for change in changes}
         if absent := sorted(kinds & self._listing.absent):

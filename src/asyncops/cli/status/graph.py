@@ -31,7 +31,8 @@ class Node:
     @property
     def current(self) -> bool:
         """Whether status describes the spec as it is now."""
-        return self.status.observed_generation == self.obj["metadata"].get("generation")
+        generation: int | None = self.obj["metadata"].get("generation")
+        return self.status.observed_generation == generation
 
     @property
     def state(self) -> State:

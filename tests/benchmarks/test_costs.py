@@ -3,6 +3,8 @@
 from collections import deque
 from contextlib import suppress
 
+import pytest
+
 from asyncops.arm.errors import Postponed
 from asyncops.arm.pacing import Charge, Pacer
 from tests.support.manifests import account, group, group_id, network
@@ -60,3 +62,14 @@ def test_two_processes_that_empty_one_bucket_together_are_not_throttled(rig):
 
     assert {call.status for call in rig.cloud.log} == {200, 201}
     assert len(rig.cloud.log) > 150
+
+
+def test_a_second_of_refill_is_left_for_another_process(rig):
+    """Reads refill at 25 a second, and each process counts on all of that until its next reply."""
+    charge, pacer = Charge.of("GET", group_id(), "shared"), Pacer(rig.clock)
+    rig.call(pacer.take(charge))
+    pacer.settle(charge, {"x-ms-ratelimit-remaining-subscription-reads": "10"})
+
+    with pytest.raises(Postponed) as wait:
+        rig.call(pacer.take(charge))
+    assert wait.value.delay == pytest.approx((25 - 10 + 1) / 25)

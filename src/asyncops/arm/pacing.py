@@ -12,8 +12,7 @@ from asyncops.clients.facts import ArmError
 from asyncops.clock import Clock
 
 SHORT_WAIT = 0.5  # a call waits this long in its pass; for more, the pass is put off
-RESERVE = 5  # left in Azure's bucket for calls in flight, ours or another process's
-SPENDERS = 2  # another process with our identity may have as many calls in flight as we have
+RESERVE = 5  # left in a provider's bucket for calls that we cannot see
 BACKGROUND_FLOOR = 0.25  # the share of a bucket that drift checks leave for users' changes
 
 _NETWORK_CHANGES = (("changes", 1000, 1000 / 300),)
@@ -72,6 +71,14 @@ class _Bucket:
         self.at = now
         return max(self.closed_until - now, (1 + floor * self.size - self.tokens) / self.rate, 0)
 
+    def correct(self, left: float, now: float) -> None:
+        self.tokens, self.at = min(left - self.in_flight, self.size), now
+
+
+def _remaining(headers: Mapping[str, str], name: str) -> int | None:
+    left = headers.get(f"x-ms-ratelimit-remaining-subscription-{name}", "")
+    return int(left) if left.isdecimal() and len(left) < 10 else None
+
 
 class Pacer:
     def __init__(self, clock: Clock) -> None:
@@ -110,17 +117,16 @@ class Pacer:
 
     def settle(self, charge: Charge, headers: Mapping[str, str]) -> None:
         """Believe Azure about what is left: others spend from the same buckets."""
-        buckets = self._of(charge)
+        now, buckets = self._clock.now(), self._of(charge)
         for bucket in buckets:
             bucket.in_flight -= 1
-        for bucket, name in ((buckets[0], charge.bucket), (buckets[-1], "resource-requests")):
-            left = headers.get(f"x-ms-ratelimit-remaining-subscription-{name}", "")
-            if left.isdecimal() and len(left) < 10:
-                bucket.at = self._clock.now()
-                unseen = bucket.in_flight * (SPENDERS if bucket is buckets[0] else 1)
-                bucket.tokens = min(int(left) - RESERVE - unseen, bucket.size)
-                if bucket is buckets[0]:
-                    metrics.QUOTA.labels(charge.subscription, name).set(int(left))
+        own, provider = buckets[0], buckets[-1]
+        if (left := _remaining(headers, charge.bucket)) is not None:
+            # Another process may have as many calls in flight, and counts on the same second of refill.
+            own.correct(left - own.in_flight - own.rate, now)
+            metrics.QUOTA.labels(charge.subscription, charge.bucket).set(left)
+        if (left := _remaining(headers, "resource-requests")) is not None:
+            provider.correct(left - RESERVE, now)
 
     def throttled(self, charge: Charge, error: ArmError) -> None:
         """Most 429s only say that one resource is busy. Real throttling closes the bucket."""

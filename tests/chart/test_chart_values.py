@@ -108,7 +108,8 @@ def test_workload_identity_marks_the_account_and_the_pod(template):
 @pytest.mark.parametrize(
     ("values", "named"),
     [
-        ({"installation": ""}, "installation"),
+        ({"installation": ""}, "add --set installation=NAME"),
+        ({"installation": "a/b"}, "installation"),
         ({"syncPeriod": "10 minutes"}, "syncPeriod"),
         ({"watchNamespace": ["a"]}, "watchNamespace"),
         ({"watchNamespaces": []}, "watchNamespaces"),

@@ -56,7 +56,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "asyncops.settings" -}}
 {{- $kinds := include "asyncops.azureKinds" . | fromYaml | keys | sortAlpha }}
 {{- if .Values.stacks.enabled }}{{ $kinds = append $kinds "Stack" }}{{ end }}
-ASYNCOPS_INSTALLATION: {{ .Values.installation | quote }}
+ASYNCOPS_INSTALLATION: {{ required "installation is required: add --set installation=NAME, the name in Azure's ownership tags" .Values.installation | quote }}
 ASYNCOPS_SYNC_PERIOD: {{ .Values.syncPeriod | quote }}
 ASYNCOPS_WORKERS: {{ .Values.workers | quote }}
 ASYNCOPS_LISTEN: {{ .Values.listen | quote }}

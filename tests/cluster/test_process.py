@@ -17,6 +17,15 @@ from tests.support.cluster import Api, eventually
 from tests.support.manifests import account, credential, group, group_id, secret_ref, widget, widget_id
 
 CHART = Path(__file__).parents[2] / "charts" / "asyncops"
+BREAK_THE_QUEUE = """
+from asyncops.loop.queue import Queue
+
+def take(queue):
+    if len(queue):
+        raise RuntimeError("the queue broke")
+
+Queue.take = take
+"""
 
 
 @pytest.mark.parametrize(
@@ -62,6 +71,14 @@ def test_one_replica_leads_and_a_frozen_leader_exits_without_acting(own_operator
         api.get(Ref("Lease", api.namespace, "asyncops", "coordination.k8s.io/v1"))["spec"]["holderIdentity"]
         == ""
     )
+
+
+def test_the_process_ends_with_its_workers(own_operator, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(BREAK_THE_QUEUE)
+    process, api = own_operator(PYTHONPATH=str(tmp_path))
+    api.apply(group(api.namespace))
+    assert process.process.wait(60) == 1
+    assert "the queue broke" in process.logs()
 
 
 def test_a_hung_call_stalls_no_other_object(api, cloud):

@@ -3,7 +3,6 @@
 import asyncio
 import random
 import time
-from datetime import UTC, datetime
 
 
 class Clock:
@@ -22,4 +21,4 @@ class Clock:
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -57,8 +58,13 @@ def _named_secret(path: Path, value: Any) -> bool:
     if name == "value" and len(path) > 1 and isinstance(path[-2], Item):
         return bool(value and SECRET_SETTING.search(path[-2].label))
     return bool(
-        value and isinstance(value, str | list | dict) and isinstance(name, str) and _SECRET_NAME.search(name)
+        value and isinstance(value, str | list | dict) and isinstance(name, str) and _is_secret_name(name)
     )
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
 
 
 class Secrecy:

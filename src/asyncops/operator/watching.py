@@ -1,4 +1,4 @@
-"""Feeds the store from kopf's watches of our kinds. The handler only passes objects on.
+"""Feeds the store from kopf's watches of our kinds. They only pass objects on.
 
 kopf runs on a thread of its own, since it takes over the signals and every task of its event loop.
 """
@@ -43,11 +43,9 @@ class _NoDiffBase(kopf.DiffBaseStorage):
 
 
 class _Kopf(threading.Thread):
-    def __init__(
-        self, login: Login, kinds: set[str], is_news: Callable[[Json], bool], deliver: Callable[[Json], None]
-    ) -> None:
+    def __init__(self, login: Login, kinds: set[str], deliver: Callable[[Json], None]) -> None:
         super().__init__(name="kopf", daemon=True)
-        self._login, self._kinds, self._is_news, self._deliver = login, kinds, is_news, deliver
+        self._login, self._kinds, self._deliver = login, kinds, deliver
         self.stop_flag = threading.Event()
 
     def run(self) -> None:
@@ -63,7 +61,7 @@ class _Kopf(threading.Thread):
         settings.persistence.progress_storage = kopf.MultiProgressStorage([])
         settings.scanning.disabled = True
         settings.process.ultimate_exiting_timeout = None
-        settings.queueing.idle_timeout = 0.1
+        settings.queueing.idle_timeout = 1
         settings.watching.chunk_size = 250
         settings.watching.connect_timeout = 10
         settings.watching.server_timeout = 1800
@@ -72,16 +70,19 @@ class _Kopf(threading.Thread):
         async def login(**_: Any) -> kopf.AiohttpSession:
             return kopf.AiohttpSession(server=self._login.server, aiohttp_session=open_session(self._login))
 
-        async def pass_on(event: Any, **_: Any) -> None:
+        def pass_on(event: Any, **_: Any) -> bool:
+            """A filter that lets nothing through: to run a handler costs kopf half as much again."""
             self._deliver(event)
+            return False
 
         kopf.on.login(registry=registry)(login)
         plurals = {names.plural(kind) for kind in self._kinds}
         kopf.on.event(
             lambda resource: resource.group == names.GROUP and resource.plural in plurals,
-            when=lambda event, **_: self._is_news(event),
+            id="watch",
+            when=pass_on,
             registry=registry,
-        )(pass_on)
+        )(lambda **_: None)
         await kopf.operator(
             registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=self.stop_flag
         )
@@ -183,12 +184,12 @@ class Watcher:
         loop = asyncio.get_running_loop()
 
         def deliver(event: Json) -> None:
-            if not loop.is_closed():
+            if self._is_news(event) and not loop.is_closed():
                 loop.call_soon_threadsafe(self._take, event)
 
         if self._kopf:
             self._kopf.stop_flag.set()
-        self._kopf = _Kopf(self._kube.login, set(self.served), self._is_news, deliver)
+        self._kopf = _Kopf(self._kube.login, set(self.served), deliver)
         self._kopf.start()
 
     def _take(self, event: Json) -> None:

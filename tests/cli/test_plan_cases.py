@@ -10,6 +10,7 @@ from asyncops.cli.plan import report
 from asyncops.kube.api import KubeError
 from asyncops.local.azure import Fault
 from asyncops.local.memory import merged
+from tests.stack.blueprints import namespace
 from tests.support import manifests as m
 from tests.support.planning import actions, change_of, plan_on, settle
 from tests.support.rules import check_no_secret
@@ -180,6 +181,17 @@ def test_a_stack_shows_its_children_and_what_it_prunes(rig):
     expected = {"mine": "update", "shop": "none", "net": "delete", "thing": "update", "copier": "update"}
     assert actions(plan_on(rig, second)) == expected
     assert actions(plan_on(rig, stack, delete=True)) == dict.fromkeys(expected, "delete")
+
+
+def test_a_stack_is_blocked_in_a_namespace_until_that_consents(rig):
+    plan = blueprint(m.group())
+    plan["spec"]["namespace"] = "theirs"
+    stack = m.manifest("Stack", "mine", {"blueprint": "app"}, {})
+    rig.apply(namespace("theirs"))
+
+    blocked = change_of(plan_on(rig, plan, stack), "shop")
+    assert blocked.action == "blocked" and "allow-stacks-from" in blocked.notes[0]
+    assert actions(plan_on(rig, plan, stack, namespace("theirs", allows="default")))["shop"] == "create"
 
 
 def test_the_example_stack_plans_as_new_and_then_as_unchanged(rig):

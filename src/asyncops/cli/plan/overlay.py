@@ -57,7 +57,7 @@ class Overlay:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self.manifests: dict[Ref, Json] = {}
-        """Secrets, ConfigMaps and Blueprints that are going to be applied."""
+        """Secrets, ConfigMaps, Namespaces and Blueprints that are going to be applied."""
         self.stand_ins: dict[Ref, Json | None] = {}
         """What to give for an object that the user may not read."""
 

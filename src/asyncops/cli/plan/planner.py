@@ -72,7 +72,7 @@ class _Planner:
         for ref, source in sources.items():
             if source.flaws:
                 self._settle(Change.failed(ref, *source.problems))
-            elif is_document(source.obj) or ref.kind == "Blueprint":
+            elif is_document(source.obj) or ref.kind in ("Blueprint", "Namespace"):
                 self._cluster.manifests[ref] = source.obj
             elif ref.api_version == names.API_VERSION:
                 await self._admit(source.obj)

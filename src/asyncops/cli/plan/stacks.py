@@ -17,7 +17,7 @@ from asyncops.loop.annotations import read_annotations
 from asyncops.loop.context import Pass, Stop, World
 from asyncops.loop.stack.children import Children, same_intent
 from asyncops.loop.stack.inventory import Inventory, ref_of
-from asyncops.loop.stack.namespace import namespace_ref
+from asyncops.loop.stack.namespace import namespace_ref, require_usable
 from asyncops.loop.stack.render import Rendered, identity
 from asyncops.names import Json
 
@@ -99,6 +99,9 @@ class Expander:
         ref = step.ref if ours else await self._children.locate(step.ref)
         self._kept |= {identity(ref), identity(namespace_ref(ref.namespace))}
         wanted = self._children.mark(ref, step.obj)
+        if closed := await self._closed(ref.namespace):
+            result.others.append(Change(ref, Action.BLOCKED, [closed]))
+            return wanted
         try:
             live = self._live.get(ref) if ours else await self._cluster.live(ref)
         except KubeError as error:
@@ -127,6 +130,22 @@ class Expander:
             result.others.append(Change(ref, action, ["Its spec is known after apply."] if ours else []))
         stored = as_stored(wanted, live) if plannable or not live or action is not Action.NONE else live
         return {**stored, "status": self._foreseen[ref]} if ref in self._foreseen else stored
+
+    async def _closed(self, namespace: str) -> str | None:
+        """Why the Stack may not write there. One that is missing, or that the user cannot read, is open."""
+        if namespace in ("", self._this.ref.namespace):
+            return None
+        ref = namespace_ref(namespace)
+        try:
+            if live := await self._cluster.get(ref):
+                made = self._children.owns(live, self._inventory.uid(ref))
+                require_usable(self._this, namespace, live, made=made)
+        except Stop as stop:
+            return stop.note.message
+        except KubeError as error:
+            if error.status != 403:
+                raise
+        return None
 
     def _touch(self) -> None:
         if self._result.change.action is Action.NONE:

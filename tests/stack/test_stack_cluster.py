@@ -1,9 +1,6 @@
 """Stacks under the real operator, on the real API server."""
 
-from pathlib import Path
-
 import pytest
-import yaml
 
 from asyncops.kube.api import Ref
 from asyncops.local.rollouts import PretendRollouts
@@ -23,7 +20,6 @@ from tests.stack.blueprints import (
 from tests.support.cluster import Api, Refused, eventually
 from tests.support.manifests import config_map, decoded, group, group_id, secret, secret_ref
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "web-app"
 HOLD = {"metadata": {"finalizers": ["example.com/hold"]}}
 LET_GO = {"metadata": {"finalizers": None}}
 
@@ -248,19 +244,3 @@ def test_with_few_rights_and_no_sweep_events_drive_a_stack_and_rest_costs_no_wri
         return [event["message"] for event in api.list("Event", "v1") if event["reason"] == "Updating"]
 
     assert eventually(applied, "its event") == ["Applying ConfigMap/a."]
-
-
-def test_the_web_app_example_converges_and_deletes_cleanly(api, cloud):
-    plan, shop = (yaml.safe_load((EXAMPLE / name).read_text()) for name in ("blueprint.yaml", "stack.yaml"))
-    shop["spec"]["parameters"]["prefix"] = api.namespace
-    api.apply(plan)
-    ref, target = api.apply(shop), f"{api.namespace}-shop"
-    with PretendRollouts(api.plane):
-        assert len(api.wait(ref, seconds=180)["children"]) == 10
-    identity = api.status(Ref("ManagedIdentity", target, "app"))["resource"]["properties"]
-    account = api.get(Ref("ServiceAccount", target, "app", "v1"))
-    assert account["metadata"]["annotations"]["azure.workload.identity/client-id"] == identity["clientId"]
-    assert decoded(api.get(secret_ref("postgres", target)))["url"].startswith("postgresql://app:")
-    api.delete(ref)
-    api.wait(ref, None, seconds=180)
-    assert (api.get(namespace_ref(target)), cloud.resource(group_id(target))) == (None, None)

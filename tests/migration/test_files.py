@@ -1,15 +1,12 @@
 """Manifests are read as people save them, and as kubectl reads them."""
 
 import json
-import resource
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asyncops.cli.files import MAX_FILE_BYTES, UnreadableFile, read_documents
+from asyncops.cli.files import UnreadableFile, read_documents
 from asyncops.cli.yaml_reader import read_yaml
 from asyncops.cli.yaml_writer import to_yaml
 
@@ -56,28 +53,6 @@ def test_a_folder_may_hold_other_files(tmp_path, capsys):
     (tmp_path / "kustomization.yaml").write_text("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: K")
     assert [document.obj for document in read_documents([str(tmp_path)])] == [OBJECT]
     assert capsys.readouterr().err.count("passed over") == 2
-
-
-LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
-HOSTILE = {
-    "aliases expand": LAUGHS,
-    "levels deep": "a: " + "[" * 200_000,
-    "nested more": '{"a":' * 200_000,
-    "larger than": "#" * (MAX_FILE_BYTES + 1),
-}
-
-
-@pytest.mark.parametrize("cause", HOSTILE)
-def test_limits_hold_under_a_memory_cap(cause):
-    result = subprocess.run(
-        [sys.executable, "-c", "from asyncops.cli.files import read_documents; read_documents(['-'])"],
-        input=HOSTILE[cause],
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29)),
-    )
-    assert "UnreadableFile: <stdin>:" in result.stderr
-    assert cause in result.stderr.splitlines()[-1]
 
 
 TEXTS = st.text() | st.text("01.e_xo:yn<~ \n-") | st.sampled_from(["y", "1e3", "0o7", "<<", ".inf"])

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asyncops import crds
 from asyncops.clients.facts import InvalidSpec
+from asyncops.crds import MAX_STEPS
 from asyncops.loop.expressions import expand
-from asyncops.loop.stack.blueprint import MAX_STEPS
 from asyncops.loop.stack.readiness import unready
 from asyncops.loop.stack.render import render
 from tests.stack.blueprints import blueprint, deployment, note, note_ref, schema, stack, step
@@ -117,7 +116,7 @@ def test_defaults_are_filled_at_depth_and_an_unset_parameter_drops_its_field():
         (blueprint(parameters={"$ref": "#"}), "without end"),
         (blueprint(parameters={"required": ["size"]}), "'size' is a required"),
         (blueprint(parameters=schema(text={"type": "integer"})), "spec.parameters.text breaks"),
-        (blueprint(*(note(f"s{n}") for n in range(crds.MAX_STEPS + 1))), f"limit is {MAX_STEPS}"),
+        (blueprint(*(note(f"s{n}") for n in range(MAX_STEPS + 1))), f"limit is {MAX_STEPS}"),
         (blueprint(note("a", key="$[parameters.big]" * 3)), "too large"),
         (blueprint(*(note(f"s{n}", key="$[parameters.big]") for n in range(11))), "too large"),
     ],

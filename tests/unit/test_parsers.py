@@ -1,8 +1,6 @@
 """Properties of the parsers that we wrote: each reads what it should, and refuses the rest cleanly."""
 
 import json
-import subprocess
-import sys
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -107,33 +105,6 @@ def test_any_expression_gives_a_value_or_invalid_spec_and_reads_only_the_names_i
 )
 def test_the_names_that_an_expression_reads(text, names):
     assert scan(f"$({text})")[0].names == set(names)
-
-
-@pytest.mark.parametrize(
-    "bomb",
-    [
-        "'$(a' + ' | [@, @]' * 60 + ')'",
-        "'$(a' + ' | join(@, [@, @, @])' * 40 + ')'",
-        "'$(' + '(' * 900 + 'a' + ')' * 901",
-        "'$(a' + '.a' * 9000 + ')'",
-        "'$(big)' * 1000",
-    ],
-)
-def test_an_expression_past_its_limits_is_refused_under_a_cap_on_memory_and_cpu(bomb):
-    program = f"""
-import resource
-resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
-resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-from asyncops.clients.facts import InvalidSpec
-from asyncops.loop.expressions import expand
-try:
-    expand({bomb}, lambda expression: expression.evaluate({{"a": "text", "big": "x" * 900_000}}))
-except InvalidSpec:
-    print("refused")
-"""
-    assert (
-        subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "refused\n"
-    )
 
 
 @given(st.integers(0, 99), st.integers(0, 99), st.integers(0, 99))

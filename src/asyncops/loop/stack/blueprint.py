@@ -9,10 +9,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from asyncops.clients.facts import InvalidSpec
+from asyncops.crds import MAX_STEPS
 from asyncops.loop.expressions import Expression, expressions_in
 from asyncops.names import Json
 
-MAX_STEPS = 200
 SCOPE = ("stack", "parameters", "steps", "images")
 RESERVED = ("finalizer", "annotations", "blueprint")  # the Stack's own checks
 

@@ -6,6 +6,7 @@ A fault strikes at a write point: just before or just after a write to Kubernete
 
 import functools
 import sys
+from multiprocessing import Pool
 
 import structlog
 
@@ -195,8 +196,22 @@ def explore(scenario, depth, faults=()):
     return played
 
 
-if __name__ == "__main__":
+def explore_pairs(scenario, pool):
+    """As `explore` to a depth of two, with each first fault as a job for the pool."""
+    firsts = [(scenario, 1, ((at, fault),)) for at in range(play(scenario)) for fault in FAULTS]
+    return 1 + sum(pool.starmap(explore, firsts, chunksize=1))
+
+
+def quieten():
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
-    for scenario in SCENARIOS:
-        if scenario.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            print(f"{scenario.__name__}: {explore(scenario, 2)} histories, no violation", flush=True)
+
+
+if __name__ == "__main__":
+    quieten()
+    with Pool(initializer=quieten) as pool:
+        for scenario in SCENARIOS:
+            if scenario.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                print(
+                    f"{scenario.__name__}: {explore_pairs(scenario, pool)} histories, no violation",
+                    flush=True,
+                )

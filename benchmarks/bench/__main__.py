@@ -15,7 +15,7 @@ SCENARIOS = {
     module.__name__.rpartition(".")[2]: module.run
     for module in (quota, ordering, estate, scale, isolation, releases)
 }
-RESULTS = Path(__file__).with_name("results.json")
+RESULTS = Path("build/bench.json")
 Scenario = StrEnum("Scenario", list(SCENARIOS))
 
 
@@ -24,7 +24,7 @@ def main(
     tiny: Annotated[
         bool, typer.Option(help="Small sizes, all at once: only the counts mean anything.")
     ] = False,
-    output: Annotated[Path | None, typer.Option(help="Merge into this file, not results.json.")] = None,
+    output: Annotated[Path | None, typer.Option(help="Merge into this file, not build/bench.json.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Only draw the saved results, into this SVG.")] = None,
 ) -> None:
     """Measure the operator and a plain kopf operator, on a real API server and a simulated Azure."""

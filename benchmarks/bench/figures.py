@@ -52,6 +52,7 @@ def save(file: Path, scenario: str, figures: list[Figure]) -> None:
     results: Json = json.loads(file.read_text()) if file.exists() else {}
     results[scenario] = {"machine": _machine(), "figures": [asdict(figure) for figure in figures]}
     rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 4))
+    file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(rounded, indent=2) + "\n")
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from asyncops.arm.errors import Postponed
 from asyncops.arm.pacing import Charge, Pacer
-from tests.support.manifests import account, group, group_id, network
+from tests.support.manifests import account, group, group_id, manifest, network
 
 
 def test_the_first_sweep_after_a_create_needs_no_get_and_no_write(rig):
@@ -73,3 +73,49 @@ def test_a_second_of_refill_is_left_for_another_process(rig):
     with pytest.raises(Postponed) as wait:
         rig.call(pacer.take(charge))
     assert wait.value.delay == pytest.approx((25 - 10 + 1) / 25)
+
+
+def test_passes_that_each_need_several_calls_of_a_slow_bucket_all_finish(rig):
+    """Looking inside a storage account takes several lists, and those refill at one in three seconds."""
+    rig.cloud.quotas = True
+    rig.apply(group())
+    refs = [rig.apply(account(f"assets{number}")) for number in range(60)]
+    for ref in refs:
+        rig.wait(ref)
+    for ref in refs:
+        rig.delete(ref)
+
+    assert rig.run(900, until=lambda: rig.cloud.ids() == [group_id()])
+    assert 429 not in {call.status for call in rig.cloud.log}
+
+
+def test_a_sweep_gets_through_a_paged_list_on_a_slow_bucket(rig):
+    rig.cloud.quotas, rig.cloud.page_size = True, 1
+    rig.apply(group())
+    refs = [rig.apply(account(f"assets{number}")) for number in range(80)]
+    for ref in refs:
+        rig.wait(ref)
+    rig.run(10)
+    drifted = rig.status(refs[0])["id"]
+    rig.cloud.edit(drifted, {"sku": {"name": "Standard_GRS"}})
+
+    rig.sweep()
+    assert rig.run(60, until=lambda: rig.cloud.resource(drifted)["sku"]["name"] == "Standard_LRS")
+
+
+def test_where_the_quota_cannot_cover_a_sweep_no_resource_is_always_left_out(make_rig):
+    rig = make_rig(sync_period="30s")
+    rig.apply(group())
+    refs = []
+    for number in range(20):
+        rig.apply(account(f"assets{number}"))
+        spec = {"owner": {"name": f"assets{number}"}, "properties": {"publicAccess": "None"}}
+        refs.append(rig.apply(manifest("BlobContainer", f"uploads{number}", spec, {})))
+    ids = [rig.wait(ref)["id"] for ref in refs]
+    rig.cloud.quotas = True
+    rig.run(600)
+    for id in ids:
+        rig.cloud.edit(id, {"properties": {"publicAccess": "Blob"}})
+
+    rig.run(600)
+    assert {rig.cloud.resource(id)["properties"]["publicAccess"] for id in ids} == {"None"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from asyncops.clients.facts import ArmError
 from asyncops.clock import Clock
 
 SHORT_WAIT = 0.5  # a call waits this long in its pass; for more, the pass is put off
+LONG_WAIT = 30  # or this long, if the pass has spent from that bucket already
 RESERVE = 5  # left in a provider's bucket for calls that we cannot see
 BACKGROUND_FLOOR = 0.25  # the share of a bucket that drift checks leave for users' changes
 
@@ -55,8 +56,8 @@ class Charge(NamedTuple):
         return "reads" if self.action == "lists" else self.action
 
 
-@dataclass(slots=True)
-class _Bucket:
+@dataclass(slots=True, eq=False)
+class Bucket:
     name: str
     size: float
     rate: float
@@ -83,16 +84,23 @@ def _remaining(headers: Mapping[str, str], name: str) -> int | None:
 class Pacer:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._buckets: dict[tuple[str, ...], _Bucket] = {}
+        self._buckets: dict[tuple[str, ...], Bucket] = {}
 
-    async def take(self, charge: Charge, *, background: bool = False) -> None:
-        """Pay for one call, which `settle` or `refund` must follow, or raise `Postponed`."""
-        now, buckets = self._clock.now(), self._of(charge)
+    async def take(self, charge: Charge, *, background: bool = False, begun: Container[Bucket] = ()) -> None:
+        """Pay for one call, which `settle` or `refund` must follow, or raise `Postponed`.
+
+        Work that has `begun` to spend from a bucket may run it into debt. If it were put off, it would
+        start again from its first call, and on a slow bucket never reach its last.
+        """
+        now, buckets = self._clock.now(), self.buckets(charge)
         floor = BACKGROUND_FLOOR if background else 0
-        wait, slowest = max(
-            ((bucket.wait(now, floor), bucket) for bucket in buckets), key=lambda pair: pair[0]
-        )
-        if wait > SHORT_WAIT:
+        waits = {bucket: bucket.wait(now, 0 if bucket in begun else floor) for bucket in buckets}
+        slowest = max(waits, key=waits.__getitem__)
+        wait = waits[slowest]
+        if any(
+            seconds > (LONG_WAIT if bucket in begun and bucket.closed_until <= now else SHORT_WAIT)
+            for bucket, seconds in waits.items()
+        ):
             back = max(now + wait, slowest.horizon + 1 / slowest.rate)
             if not background:  # so that those put off come back one by one
                 slowest.horizon = back
@@ -111,13 +119,13 @@ class Pacer:
                 raise
 
     def refund(self, charge: Charge) -> None:
-        for bucket in self._of(charge):
+        for bucket in self.buckets(charge):
             bucket.tokens += 1
             bucket.in_flight -= 1
 
     def settle(self, charge: Charge, headers: Mapping[str, str]) -> None:
         """Believe Azure about what is left: others spend from the same buckets."""
-        now, buckets = self._clock.now(), self._of(charge)
+        now, buckets = self._clock.now(), self.buckets(charge)
         for bucket in buckets:
             bucket.in_flight -= 1
         own, provider = buckets[0], buckets[-1]
@@ -132,10 +140,10 @@ class Pacer:
         """Most 429s only say that one resource is busy. Real throttling closes the bucket."""
         code = error.code.lower()
         if "throttl" in code or code in ("429", "http429", "toomanyrequests"):
-            bucket = self._of(charge)[0 if code.startswith(("subscription", "tenant")) else -1]
+            bucket = self.buckets(charge)[0 if code.startswith(("subscription", "tenant")) else -1]
             bucket.closed_until = self._clock.now() + (error.retry_after or 1)
 
-    def _of(self, charge: Charge) -> list[_Bucket]:
+    def buckets(self, charge: Charge) -> list[Bucket]:
         """The subscription's bucket, then the provider's."""
         limits = _PROVIDER_LIMITS.get((charge.provider, charge.action), ((charge.bucket, *_UNKNOWN_LIMIT),))
         own = self._bucket(
@@ -150,7 +158,7 @@ class Pacer:
             ),
         ]
 
-    def _bucket(self, key: tuple[str, ...], size: float, rate: float) -> _Bucket:
+    def _bucket(self, key: tuple[str, ...], size: float, rate: float) -> Bucket:
         if key not in self._buckets:
-            self._buckets[key] = _Bucket(" ".join(key[-2:]), size, rate, size, self._clock.now())
+            self._buckets[key] = Bucket(" ".join(key[-2:]), size, rate, size, self._clock.now())
         return self._buckets[key]

@@ -12,7 +12,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 from asyncops.arm.credentials import Identity
 from asyncops.arm.errors import CredentialError, Postponed, means_absent, read_error
 from asyncops.arm.gateway import Gateway
-from asyncops.arm.pacing import Charge
+from asyncops.arm.pacing import Bucket, Charge
 from asyncops.clients.facts import Advice, ArmError, Reply
 from asyncops.names import Json
 
@@ -28,6 +28,7 @@ class Session:
     def __init__(self, gateway: Gateway, identity: Identity, *, background: bool = False) -> None:
         self.gateway, self.identity, self._background = gateway, identity, background
         self._prepaid: Charge | None = None
+        self._begun: set[Bucket] = set()
 
     async def prepay(self, method: str, path: str) -> None:
         """Take a write's turn now, so that no read or saved intent is spent on one that must wait."""
@@ -119,7 +120,8 @@ class Session:
         if charge == self._prepaid:
             self._prepaid = None
         else:
-            await pacer.take(charge, background=self._background)
+            await pacer.take(charge, background=self._background, begun=self._begun)
+        self._begun.update(pacer.buckets(charge))
         received: Mapping[str, str] = {}
         try:
             reply = await self.gateway.exchange(self.identity, method, url, body, headers, charge.provider)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import random
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 from asyncops import paths
+from asyncops.arm.credentials import Identity
 from asyncops.arm.errors import CredentialError, Postponed
 from asyncops.arm.session import Session
 from asyncops.armid import GROUP_TYPE, ArmId
@@ -34,41 +36,44 @@ class Collection(NamedTuple):
 async def sweep(world: World, resting: list[Record], check: Check) -> None:
     """Each identity and subscription goes at its own pace."""
     shares: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    sessions: dict[str, Session] = {}
+    identities: dict[str, Identity] = {}
     sources: dict[Ref, str | None] = {}
     for record in resting:
         credential = record.wiring.credential
         if credential and credential not in sources:
-            sources[credential] = await _open_session(world, record, sessions)
+            sources[credential] = await _find_source(world, record, identities)
         source = sources[credential] if credential else None
         if source is None or record.id is None:
             check(record, None)
         else:
             shares[source, record.id.split("/", 3)[2].lower()].append(record)
     await asyncio.gather(
-        *(_Share(world, sessions[source], check).run(records) for (source, _), records in shares.items())
+        *(_Share(world, identities[source], check).run(records) for (source, _), records in shares.items())
     )
 
 
-async def _open_session(world: World, record: Record, sessions: dict[str, Session]) -> str | None:
+async def _find_source(world: World, record: Record, identities: dict[str, Identity]) -> str | None:
     this = Pass(world, record.load(), read_only=True)
     try:
         identity = await find_identity(this, Manifest(this.obj, world.registry, world.settings))
     except (CredentialError, KubeError):
         return None
-    sessions.setdefault(identity.source, Session(world.gateway, identity, background=True))
+    identities.setdefault(identity.source, identity)
     return identity.source
 
 
 class _Share:
-    def __init__(self, world: World, session: Session, check: Check) -> None:
-        self._world, self._session, self._check = world, session, check
+    def __init__(self, world: World, identity: Identity, check: Check) -> None:
+        self._world, self._identity, self._check = world, identity, check
         self._deadline = world.clock.now() + world.settings.sync_period
         self._round = int(world.clock.now() / world.settings.sync_period)
+        self._random = random.Random(self._round)
         self._unseen: dict[str, list[Record]] = defaultdict(list)
 
     async def run(self, records: list[Record]) -> None:
-        """Parents first: their entries may embed their children's."""
+        """Parents first, as their entries may embed their children's. Otherwise in a new order each time,
+        so that a quota which cannot cover all in one period does not always leave out the same.
+        """
         levels: dict[int, dict[Collection, list[ArmId]]] = defaultdict(lambda: defaultdict(list))
         for record in records:
             arm_id = ArmId.parse(record.id or "")
@@ -77,7 +82,7 @@ class _Share:
                 arm_id
             )
         for _, collections in sorted(levels.items()):
-            for collection, members in collections.items():
+            for collection, members in self._random.sample(list(collections.items()), len(collections)):
                 if members := [arm_id for arm_id in members if arm_id.key in self._unseen]:
                     await self._cover(collection, members)
 
@@ -86,7 +91,7 @@ class _Share:
         siblings = sorted({arm_id.path.rpartition("/")[0] for arm_id in members})
         try:
             if len(siblings) == 1 or not await self._list(collection):
-                for path in siblings:
+                for path in self._random.sample(siblings, len(siblings)):
                     await self._list(Collection(path, collection.api_version))
         except TimeoutError:  # throttled or down all period long; GETs would fare no better
             return
@@ -97,8 +102,9 @@ class _Share:
     async def _list(self, collection: Collection) -> bool:
         clock = self._world.clock
         while True:
+            session = Session(self._world.gateway, self._identity, background=True)
             try:
-                entries = await self._session.list(*collection)
+                entries = await session.list(*collection)
                 break
             except Postponed as wait:
                 delay = wait.delay

@@ -10,8 +10,11 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
+# The tests start many processes, which would each compile the source where bytecode is not cached.
+# In the order of their names the slow files come first, and no worker is left alone at the end.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile -q
+	$(BIN)/python -m compileall -q src benchmarks
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -q
 
 lint: $(INSTALLED)-test
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Shared fixtures. `rig` is the real loop in virtual time; `api` is the real operator on a real cluster."""
 
+import gc
 import os
 import uuid
 from pathlib import Path
@@ -22,6 +23,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or the collector keeps walking every SDK that some test has imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -11,10 +11,10 @@ from multiprocessing import Pool
 import structlog
 
 from asyncops.clients.registry import Registry
-from asyncops.local.azure import Fault, Habits, Style
+from asyncops.local.azure import Fault
 from asyncops.local.rig import Crash, Rig
 from tests.faults.judge import Judge, Violation, require
-from tests.support.manifests import WIDGET_TYPE, group_id, widget, widget_id
+from tests.support.manifests import MUTE_WIDGETS, WIDGET_TYPE, group_id, widget, widget_id
 
 ID = widget_id()
 WIDGET = widget(owner={"name": None, "armId": group_id()}, policy={"recreate": "Always"})
@@ -51,13 +51,7 @@ class History:
         self.faults = dict(faults)
         self.rig = rig = Rig(registry())
         rig.cloud.seed(group_id(), {"location": "westeurope"})
-        rig.cloud.habits[WIDGET_TYPE.lower()] = Habits(
-            create=Style.ASYNC_OPERATION,
-            update=Style.ASYNC_OPERATION,
-            delete=Style.LOCATION,
-            shows_state=False,
-            immutable=("properties.colour",),
-        )
+        rig.cloud.habits[WIDGET_TYPE.lower()] = MUTE_WIDGETS
         self.judge = Judge(rig)
         self.start = 0
 

@@ -3,11 +3,18 @@
 import base64
 
 from asyncops.kube.api import Ref
-from asyncops.local.azure import SUBSCRIPTION, TENANT
+from asyncops.local.azure import SUBSCRIPTION, TENANT, Habits, Style
 from asyncops.local.memory import merged
 from asyncops.names import API_VERSION
 
 WIDGET_TYPE = "Microsoft.Example/widgets"
+MUTE_WIDGETS = Habits(  # every change is a long operation, and a GET says only 200 or 404
+    create=Style.ASYNC_OPERATION,
+    update=Style.ASYNC_OPERATION,
+    delete=Style.LOCATION,
+    shows_state=False,
+    immutable=("properties.colour",),
+)
 PASSWORD = "CANARY-p@ss/word+1"
 CANARIES = ("CANARY", "SIMSECRET")
 

@@ -1,0 +1,10 @@
+"""Wording that several messages share."""
+
+from collections.abc import Iterable
+
+
+def some(items: Iterable[str], most: int = 5, between: str = ", ") -> str:
+    """The first few items, and how many are left out, so that a message stays short."""
+    named = list(items)
+    more = f" and {len(named) - most} more" if len(named) > most else ""
+    return between.join(named[:most]) + more

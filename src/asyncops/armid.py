@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import quote
@@ -121,7 +122,7 @@ def _parse(text: str) -> ArmId:
     if level.lower() == "providers":
         raise InvalidId(f"{text[:200]!r} is not an ARM id: it ends at a provider")
     if len(parts) >= 5 and parts[-4].lower() == "providers":
-        arm_type = f"{check_segment(parts[-3])}/{level}"
+        arm_type = sys.intern(f"{check_segment(parts[-3])}/{level}")
         return ArmId(text.lower(), text, arm_type, name, _parse("/".join(parts[:-4]) or "/"), False)
     parent = _parse("/".join(parts[:-2]))
     if parent.type in (GROUP_TYPE, SUBSCRIPTION_TYPE):

@@ -73,8 +73,12 @@ class Frozen(Model):
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: Any) -> Self:
-        same = all(getattr(self, name) is value for name, value in changes.items())
-        return self if same else self.model_copy(update=changes)
+        """Nothing is copied where nothing changes, which is so for most calls in a pass."""
+        fields = self.__dict__
+        for name, value in changes.items():
+            if fields[name] is not value:
+                return self.model_copy(update=changes)
+        return self
 
     def __eq__(self, other: object) -> bool:
         """pydantic would also compare which fields were given."""

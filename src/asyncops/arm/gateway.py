@@ -28,8 +28,8 @@ from asyncops.clients.facts import ArmError, Reply
 from asyncops.clock import Clock
 from asyncops.settings import Settings
 
-RENEW_BEFORE = 300  # seconds before a token expires, as in azure-core's bearer policy
-FAILURE_MEMORY = 1.0  # seconds for which a refused login answers for every object that shares it
+RENEW_BEFORE = 300  # A token is renewed this many seconds early, as in azure-core's bearer policy.
+FAILURE_MEMORY = 1.0  # For this many seconds, a refused login answers for every object that shares it.
 
 
 class Gateway:
@@ -42,21 +42,18 @@ class Gateway:
         may_write: Callable[[], bool] = lambda: True,
         az_login: bool = False,
     ) -> None:
-        self.settings, self.clock, self.pacer = (
-            settings,
-            clock,
-            Pacer(clock, hourly=settings.azure_cloud != "AzurePublicCloud"),
-        )
+        self.settings, self.clock = settings, clock
+        self.pacer = Pacer(clock, hourly=settings.azure_cloud != "AzurePublicCloud")
+        vault = re.escape(settings.vault_endpoint).replace(re.escape("{name}"), "[^/]+")
+        self._vault_url = re.compile(rf"{vault}/(deleted)?secrets\b", re.IGNORECASE)
+        self._arm_url = re.compile(rf"{re.escape(settings.arm_origin)}(:443)?/[!-z|~]*", re.IGNORECASE)
         self._transport, self.may_write, self._az_login = transport, may_write, az_login
         self._clients: dict[str, _Connection] = {}
 
     def trusts(self, url: str) -> bool:
         """Only the configured origin ever gets ARM's token, and a vault never does, even on that origin."""
-        origin = re.escape(self.settings.arm_origin)
-        vault = re.escape(self.settings.vault_endpoint).replace(re.escape("{name}"), "[^/]+")
-        if re.match(rf"{vault}/(deleted)?secrets\b", url.replace(":443/", "/", 1), re.IGNORECASE):
-            return False
-        return re.fullmatch(rf"{origin}(:443)?/[!-z|~]*", url, re.IGNORECASE) is not None
+        in_vault = self._vault_url.match(url.replace(":443/", "/", 1))
+        return not in_vault and self._arm_url.fullmatch(url) is not None
 
     def forget(self, source: str) -> None:
         """The next call under this credential logs in afresh."""
@@ -162,14 +159,16 @@ class _Tokens:
 
     async def get_token(self, *scopes: str, **options: Any) -> AccessToken:
         """Passes that ask together share one request. A challenge's claims always need a new token."""
+        if (token := self._current) and not options.get("claims"):
+            return token
         async with self._lock:
-            if (
-                not self._token
-                or options.get("claims")
-                or self._token.expires_on < time.time() + RENEW_BEFORE
-            ):
-                self._token = await self._fetch(*scopes, **options)
-            return self._token
+            if not (token := self._current) or options.get("claims"):
+                token = self._token = await self._fetch(*scopes, **options)
+            return token
+
+    @property
+    def _current(self) -> AccessToken | None:
+        return self._token if self._token and self._token.expires_on >= time.time() + RENEW_BEFORE else None
 
     async def _fetch(self, *scopes: str, **options: Any) -> AccessToken:
         if self._failure is None or self._clock.now() >= self._failure[0]:

@@ -106,6 +106,7 @@ class Pacer:
         self._clock = clock
         self._limits = _HOURLY_LIMITS if hourly else _SUBSCRIPTION_LIMITS
         self._buckets: dict[tuple[str, ...], Bucket] = {}
+        self._charged: dict[Charge, list[Bucket]] = {}
 
     async def take(
         self, charge: Charge, namespace: str = "", *, background: bool = False, begun: Container[Bucket] = ()
@@ -174,6 +175,11 @@ class Pacer:
 
     def buckets(self, charge: Charge) -> list[Bucket]:
         """The subscription's bucket, then the provider's."""
+        if charge not in self._charged:
+            self._charged[charge] = self._find_buckets(charge)
+        return self._charged[charge]
+
+    def _find_buckets(self, charge: Charge) -> list[Bucket]:
         limits = _PROVIDER_LIMITS.get((charge.provider, charge.action), ((charge.bucket, *_UNKNOWN_LIMIT),))
         own = self._bucket(
             (charge.subscription, charge.principal, "subscription", charge.bucket),

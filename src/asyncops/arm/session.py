@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random
+from tenacity import stop_after_attempt, wait_random
 
 from asyncops.api.errors import Advice, CredentialError, Postponed
 from asyncops.api.names import Json
@@ -16,6 +17,7 @@ from asyncops.arm.errors import means_absent, read_error
 from asyncops.arm.gateway import Gateway
 from asyncops.arm.pacing import Bucket, Charge
 from asyncops.clients.facts import ArmError, Reply
+from asyncops.retrying import retried
 
 MAX_PAGES = 1000
 PROVIDERS_VERSION = "2021-04-01"
@@ -27,6 +29,8 @@ _NO_SUCH_TYPE = (
     "InvalidApiVersionParameter",
 )
 
+_ONCE_MORE = {"stop": stop_after_attempt(2), "wait": wait_random(0.05, 0.2)}
+
 Listing = list[Json]
 
 
@@ -37,12 +41,8 @@ class Session:
         self, gateway: Gateway, identity: Identity, namespace: str = "", *, background: bool = False
     ) -> None:
         """A `background` session leaves a part of each bucket for what users are waiting for."""
-        self.gateway, self.identity, self._namespace, self._background = (
-            gateway,
-            identity,
-            namespace,
-            background,
-        )
+        self.gateway, self.identity = gateway, identity
+        self._namespace, self._background = namespace, background
         self._prepaid: Charge | None = None
         self._begun: set[Bucket] = set()
 
@@ -92,14 +92,8 @@ class Session:
                 return False
             return error.advice is Advice.RETRY or error.code == "ExpiredAuthenticationToken"
 
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(quick_fault),
-            stop=stop_after_attempt(2),
-            wait=wait_random(0.05, 0.2),
-            sleep=self.gateway.clock.sleep,
-            reraise=True,
-        )
-        return await retrying(self._call, "GET", url, None, headers or {}, polling)
+        call = partial(self._call, "GET", url, None, headers or {}, polling)
+        return await retried(call, quick_fault, sleep=self.gateway.clock.sleep, **_ONCE_MORE)
 
     async def get(self, path: str, api_version: str) -> Reply | None:
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import aiohttp
@@ -16,7 +16,7 @@ from asyncops.proxies import Connector, proxy_for
 from asyncops.settings import SettingError, Settings
 
 MAX_REPLY = 16 * 2**20
-READ_SECONDS = 75  # ARM gives a provider 60 s
+READ_SECONDS = 75  # ARM gives a provider 60 s.
 
 
 class _BoundedResponse(aiohttp.ClientResponse):
@@ -34,16 +34,19 @@ class _BoundedResponse(aiohttp.ClientResponse):
 
 
 class _Verbatim:
-    """Sends each URL as it is. aiohttp would re-encode it, and polling URLs are signed."""
+    """Sends each URL as it is. aiohttp would re-encode it, and polling URLs are signed.
 
-    def __init__(self, session: aiohttp.ClientSession) -> None:
-        self._session = session
+    Tracing costs CPU at each stage of a request, so a GET goes through a session that has none.
+    """
+
+    def __init__(self, session: aiohttp.ClientSession, traced: aiohttp.ClientSession) -> None:
+        self._session, self._traced = session, traced
         self._proxy_for = cache(proxy_for)
 
     def request(self, method: str, url: str, **options: Any) -> Any:
         target = URL(url, encoded=True)
         options["proxy"] = self._proxy_for(target.origin())
-        return self._session.request(method, target, **options)
+        return (self._session if method == "GET" else self._traced).request(method, target, **options)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
@@ -54,6 +57,7 @@ class _Verbatim:
 
 @asynccontextmanager
 async def open_transport(settings: Settings, *traces: aiohttp.TraceConfig) -> AsyncIterator[AioHttpTransport]:
+    """The `traces` see every request but a GET."""
     try:
         trust = ssl.create_default_context(cafile=settings.ssl_cert_file)
     except OSError as error:
@@ -62,16 +66,17 @@ async def open_transport(settings: Settings, *traces: aiohttp.TraceConfig) -> As
         ) from None
     for origin in (settings.arm_origin, settings.authority):
         proxy_for(URL(origin))  # A wrong HTTPS_PROXY stops the start, and not each call.
-    async with aiohttp.ClientSession(
+    new_session = partial(
+        aiohttp.ClientSession,
         connector=Connector(limit=0, ssl=trust),
         cookie_jar=aiohttp.DummyCookieJar(),
         response_class=_BoundedResponse,
-        trace_configs=list(traces),
         auto_decompress=False,
         headers={"Accept-Encoding": "identity"},
-    ) as session:
+    )
+    async with new_session() as session, new_session(trace_configs=list(traces)) as traced:
         yield AioHttpTransport(
-            session=cast(aiohttp.ClientSession, _Verbatim(session)),
+            session=cast(aiohttp.ClientSession, _Verbatim(session, traced)),
             session_owner=False,
             connection_timeout=10,
             read_timeout=READ_SECONDS,

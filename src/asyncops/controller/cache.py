@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import zlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -44,7 +45,8 @@ class Record:
     """An object as bytes, which take a fifth of the memory, beside what is looked up often."""
 
     ref: Ref
-    raw: bytes
+    packed: bytes
+    """Its JSON. That of a Ready object is compressed, since it is seldom read."""
     uid: str
     version: int
     created: str
@@ -73,6 +75,10 @@ class Record:
     def barred(self) -> bool:
         """A Guardrail, or another namespace's lack of consent, keeps it from writing."""
         return self.reason in (Reason.DENIED, Reason.NOT_SHARED)
+
+    @property
+    def raw(self) -> bytes:
+        return zlib.decompress(self.packed) if self.ready else self.packed
 
     def load(self) -> Json:
         obj: Json = orjson.loads(self.raw)
@@ -240,7 +246,7 @@ class Cache:
         marks = frozenset(annotations.items()), frozenset((metadata.get("labels") or {}).items())
         spec_hash = hash((metadata["uid"], metadata.get("generation"), deleting, marks))
         finalized = names.FINALIZER in (metadata.get("finalizers") or ())
-        released = deleting and not finalized  # others' finalizers keep it, but it holds nothing of ours
+        released = deleting and not finalized  # Only others' finalizers keep it.
         wiring = (
             Wiring() if released else old.wiring if old and old.spec_hash == spec_hash else self._wiring(obj)
         )
@@ -261,12 +267,13 @@ class Cache:
         resource = None
         with suppress(ValueError):
             resource = self._parse_id(str(status["id"]), ref.kind) if "id" in status else None
+        raw = orjson.dumps({**obj, "metadata": metadata})
         return Record(
             ref=ref,
-            raw=bytes(memoryview(orjson.dumps({**obj, "metadata": metadata}))),  # a copy without spare room
+            packed=bytes(memoryview(zlib.compress(raw, 1) if ready else raw)),  # The copy has no spare room.
             uid=metadata["uid"],
             version=version(obj),
-            created=metadata.get("creationTimestamp") or "",
+            created=sys.intern(metadata.get("creationTimestamp") or ""),
             spec_hash=spec_hash,
             deleting=deleting,
             finalized=finalized,

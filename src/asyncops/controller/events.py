@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import uuid
-from datetime import datetime
+import random
 from typing import Any
 
 import structlog
@@ -14,8 +13,11 @@ from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.clock import Clock, timestamp
 from asyncops.kube.api import Ref
+from asyncops.values.times import parse_time
 
 _ROUTINE = ("Succeeded", "Creating", "Updating", "Recreating", "Deleting", "Skipped", "Throttled", "Frozen")
+
+_log = structlog.get_logger()
 
 
 class Recorder:
@@ -27,7 +29,7 @@ class Recorder:
 
     @property
     def log(self) -> Any:
-        return structlog.get_logger(kind=self._ref.kind, namespace=self._ref.namespace, name=self._ref.name)
+        return _log.bind(kind=self._ref.kind, namespace=self._ref.namespace, name=self._ref.name)
 
     def saved(self, before: Status, after: Status) -> None:
         old, ready = before.ready, after.ready
@@ -47,16 +49,14 @@ class Recorder:
             wrote or ready.message,
             warning=ready.reason not in (*_ROUTINE, Reason.DEPENDENCY_NOT_READY),
         )
-        since = (
-            old.last_transition_time if old and before.existed else self._metadata.get("creationTimestamp")
-        )
-        if since and ready.status == "True" and not (old and old.status == "True"):
-            seconds = self._clock.now() - datetime.fromisoformat(since).timestamp()
-            metrics.TIME_TO_READY.labels(self._ref.kind).observe(max(seconds, 0))
+        if ready.status == "True" and not (old and old.status == "True"):
+            created = self._metadata.get("creationTimestamp") or ""
+            if since := parse_time(old.last_transition_time if old and before.existed else created):
+                metrics.TIME_TO_READY.labels(self._ref.kind).observe(max(self._clock.now() - since, 0))
 
     def add(self, reason: str, message: str, *, warning: bool = False) -> None:
         ref, now = self._ref, self._clock.now()
-        name = f"{ref.name[:200].rstrip('.-')}.{int(now * 1e6):x}{uuid.uuid4().hex[:6]}"
+        name = f"{ref.name[:200].rstrip('.-')}.{int(now * 1e6):x}{random.getrandbits(24):06x}"
         subject = {
             "apiVersion": ref.api_version,
             "kind": ref.kind,

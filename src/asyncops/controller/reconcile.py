@@ -5,9 +5,10 @@ from __future__ import annotations
 import secrets
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import stop_after_attempt, wait_exponential
 
 from asyncops.api import names
 from asyncops.api.names import Json
@@ -21,12 +22,15 @@ from asyncops.lifecycle.facts import Applied, Gate, Seen, Want, unobserved
 from asyncops.lifecycle.mistakes import annotation_mistakes
 from asyncops.lifecycle.snapshot import Receipt, Result, Snapshot
 from asyncops.lifecycle.table import CALLS, LOOKS, RELEASES, STEPS, Decision, Effect, decide
+from asyncops.retrying import retried
 from asyncops.values.bodies import dig
 from asyncops.values.redaction import Redactor
 
 
 def new_request(cluster: Cluster, obj: Json, status: Status, memory: Memory, **options: Any) -> Request:
     ref, given = Ref.of(obj), obj["metadata"].get("annotations") or {}
+    if record := cluster.cache.get(ref):
+        ref = record.ref  # What remembers this pass then holds no second copy of the names.
     return Request(
         ref=ref,
         obj=obj,
@@ -111,11 +115,13 @@ class Pass:
         return await self._conclude(snapshot, decide(snapshot.status.state, snapshot.facts))
 
     async def _add_finalizer(self) -> None:
+        if self._finalized:
+            return
         want, settings = self._driver.want(self._obj), self._cluster.settings
         grace = settings.deletion_grace or dig(self._obj, "spec.policy.deletionGrace")
         # An observed object needs one only to be held, which keeps its outputs and serves its dependents.
         holdable = want is Want.OBSERVE and (grace or settings.deletion_limit is not None)
-        if not self._finalized and (want is Want.PRESENT or holdable):
+        if want is Want.PRESENT or holdable:
             self._remember(await set_finalizer(self._cluster.kube, self._obj, names.FINALIZER, True))
             self._memory.new = (self._obj.get("status") or names.NO_STATUS) == names.NO_STATUS
             status = history.begun(self.request.status, self._annotations, new=self._memory.new)
@@ -183,16 +189,15 @@ class Pass:
 
     async def _save_receipt(self, operation_id: str, status: Status) -> None:
         """This write tests the operation's id and not the version, so an edit of the spec cannot lose it."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, KubeError) and error.transient),
+        tests = {"/metadata/uid": status.uid, "/status/operation/id": operation_id}
+        guards = ({"op": "test", "path": path, "value": value} for path, value in tests.items())
+        await retried(
+            partial(self._patch_status, status, *guards),
+            lambda error: isinstance(error, KubeError) and error.transient,
             stop=stop_after_attempt(4),
             wait=wait_exponential(0.25),
             sleep=self._cluster.clock.sleep,
-            reraise=True,
         )
-        tests = {"/metadata/uid": status.uid, "/status/operation/id": operation_id}
-        guards = ({"op": "test", "path": path, "value": value} for path, value in tests.items())
-        await retrying(self._patch_status, status, *guards)
 
     async def _patch_status(self, status: Status, *guards: Json) -> Status:
         status = status.but(format=FORMAT)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 from asyncops.api.names import CREDENTIAL_FINALIZER, Json
-from asyncops.kube.api import Kube, Ref, version
+from asyncops.kube.api import Kube, Ref, interned, version
 
 
 class ReferenceCache:
@@ -25,7 +25,7 @@ class ReferenceCache:
     def follow(self, ref: Ref, reader: Ref) -> None:
         if reader not in self._readers.setdefault(ref, set()):
             self._readers[ref].add(reader)
-            self._read_by[reader] = (*self._read_by.get(reader, ()), ref)
+            self._read_by[reader] = (*self._read_by.get(reader, ()), interned(ref))
 
     def count_followed(self, reader: Ref) -> int:
         return len(self._read_by.get(reader, ()))

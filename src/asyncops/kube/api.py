@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import AsyncIterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from asyncops.api.names import API_VERSION, Json
@@ -37,6 +38,12 @@ class Ref(NamedTuple):
             if self.namespace not in ("", namespace)
             else str(self)
         )
+
+
+@lru_cache(maxsize=1024)
+def interned(ref: Ref) -> Ref:
+    """An equal reference, which the many objects that name one owner or Secret can share."""
+    return ref
 
 
 class KubeError(Exception):

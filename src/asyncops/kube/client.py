@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
 import aiohttp
 import orjson
-from tenacity import RetryCallState, retry, retry_if_exception, stop_before_delay
+from tenacity import RetryCallState, stop_before_delay
+from yarl import URL
 
 from asyncops.api.names import API_VERSION, FIELD_MANAGER, Json, plural
 from asyncops.clock import Clock
@@ -17,9 +19,10 @@ from asyncops.kube.api import Conflict, KubeError, Ref
 from asyncops.kube.config import Login
 from asyncops.kube.decoding import PageTooLarge, decode, read_page, smaller
 from asyncops.kube.session import open_session
+from asyncops.retrying import retried
 
 PAGE = 250
-PATIENCE = 15  # seconds for which a request is repeated while the server is too busy for it
+PATIENCE = 15  # A request is repeated for this many seconds while the server is too busy for it.
 
 
 def _pause(attempt: RetryCallState) -> float:
@@ -28,11 +31,18 @@ def _pause(attempt: RetryCallState) -> float:
     return max(asked or 0, Clock().backoff(attempt.attempt_number - 1, PATIENCE))
 
 
+def _is_turned_away(error: BaseException) -> bool:
+    return isinstance(error, KubeError) and error.status == 429
+
+
+_PATIENTLY = {"wait": _pause, "stop": stop_before_delay(PATIENCE)}
+
+
 class KubeClient:
     """Implements `Kube`."""
 
     def __init__(self, login: Login) -> None:
-        self.login = login
+        self.login, self._server = login, str(URL(login.server)).rstrip("/")
         self.session = open_session(login)
         self._served = {
             ("v1", "Secret"): ("secrets", True),
@@ -57,17 +67,12 @@ class KubeClient:
         """A request that is turned away with 429 was not carried out, so any method may be repeated."""
         data = None if body is None else orjson.dumps(body)
         options = {"data": data, "params": query, "headers": {"Content-Type": content_type, "Accept": accept}}
-        return await self._send(method, path, options)
+        return await retried(partial(self._send, method, path, options), _is_turned_away, **_PATIENTLY)
 
-    @retry(
-        retry=retry_if_exception(lambda error: isinstance(error, KubeError) and error.status == 429),
-        wait=_pause,
-        stop=stop_before_delay(PATIENCE),
-        reraise=True,
-    )
     async def _send(self, method: str, path: str, options: Json) -> Json:
+        url = URL(self._server + path, encoded=True)
         try:
-            async with self.session.request(method, self.login.server + path, **options) as response:
+            async with self.session.request(method, url, **options) as response:
                 raw = await read_page(response, int((options["params"] or {}).get("limit", 1)))
         except (aiohttp.ClientError, TimeoutError) as error:
             raise KubeError(0, f"no answer from {self.login.server}: {error or 'timed out'}") from None
@@ -182,6 +187,7 @@ def _segment(text: str) -> str:
     return quote(text, safe="")
 
 
+@lru_cache(maxsize=256)
 def _group_path(api_version: str) -> str:
     group, _, version = api_version.rpartition("/")
     return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"

@@ -73,6 +73,8 @@ async def lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 def _too_deep(raw: bytes) -> bool:
     """Strips all but the brackets outside strings, then the innermost pairs, one level at a time."""
+    if raw.count(b"{") + raw.count(b"[") < MAX_DEPTH:
+        return False
     unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
     structure = unescaped.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(structure.split(b'"')[::2])

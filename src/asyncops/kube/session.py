@@ -26,6 +26,7 @@ def open_session(login: Login) -> aiohttp.ClientSession:
 
     return aiohttp.ClientSession(
         connector=Connector(limit=0, ssl=login.tls),
+        cookie_jar=aiohttp.DummyCookieJar(),
         middlewares=(authorize,),
         headers={"User-Agent": FIELD_MANAGER},
         timeout=aiohttp.ClientTimeout(total=30, sock_connect=10),

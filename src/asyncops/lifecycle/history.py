@@ -7,7 +7,6 @@ our making. Each function here takes a status and returns a new one.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from asyncops.api import names
@@ -31,6 +30,7 @@ from asyncops.lifecycle import conditions
 from asyncops.lifecycle.facts import Applied, Claim, Diff, Seen, Want
 from asyncops.lifecycle.snapshot import Detail, Evidence, Receipt, Snapshot
 from asyncops.lifecycle.table import CALLS, EXISTS, Decision, Effect
+from asyncops.values.times import parse_time
 
 SETTLE = 30  # For this many seconds after a PUT, a 404 or an old value may only be replication lag.
 VERIFY = 3  # For this long after a PUT, a GET that shows something unexpected is repeated.
@@ -312,7 +312,7 @@ def _surely_gone(status: Status, now: float) -> bool:
     """One stray 404 must not disown a resource that has no tag to be found again by."""
     if status.housed is None or may_have_deleted(status) or status.ready is None:
         return True
-    missing_since = datetime.fromisoformat(status.ready.last_transition_time).timestamp()
+    missing_since = parse_time(status.ready.last_transition_time) or now
     return status.ready.reason == Reason.RESOURCE_MISSING and now > missing_since + SETTLE
 
 

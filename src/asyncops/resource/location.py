@@ -10,6 +10,7 @@ from asyncops.api.ids import ResourceId
 from asyncops.api.names import Json
 from asyncops.api.spec import Share
 from asyncops.controller.cache import Cache, Wiring
+from asyncops.kube.api import interned
 from asyncops.lifecycle.snapshot import waiting
 from asyncops.resource.backend import Reader
 from asyncops.resource.inputs import absent
@@ -59,18 +60,16 @@ def new_cache(types: Types, settings: Settings) -> Cache:
         scope = None
         with suppress(InvalidSpec):
             scope = manifest.fixed_scope()
+        links = (ref for ref in manifest.inputs.values() if ref.kind not in DOCUMENT_KINDS)
+        manages = manifest.spec.policy.mode == "Manage" and manifest.arm_type
         return Wiring(
-            links=tuple(
-                dict.fromkeys(ref for ref in manifest.inputs.values() if ref.kind not in DOCUMENT_KINDS)
-            ),
-            credential=manifest.credential,
-            name=f"{manifest.arm_type}:{name}".lower()
-            if manifest.spec.policy.mode == "Manage" and manifest.arm_type
-            else "",
+            links=tuple(dict.fromkeys(map(interned, links))),
+            credential=interned(manifest.credential),
+            name=f"{manifest.arm_type}:{name}".lower() if manages else "",
             api_version=sys.intern(manifest.api_version),
-            scope=scope or manifest.owner,
+            scope=scope or (manifest.owner and interned(manifest.owner)),
             arm_type=sys.intern(manifest.arm_type),
-            azure_name=name,
+            azure_name=sys.intern(name),
             share=manifest.spec.share,
         )
 

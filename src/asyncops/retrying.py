@@ -1,0 +1,30 @@
+"""Tries a call again, at no cost to the many calls that succeed at once."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from tenacity import AsyncRetrying, retry_if_exception
+
+T = TypeVar("T")
+
+
+async def retried(
+    call: Callable[[], Awaitable[T]], when: Callable[[BaseException], bool], **policy: Any
+) -> T:
+    """`policy` has tenacity's arguments, and counts the first try too.
+
+    tenacity costs a third as much CPU as a whole request, so it only takes over once that try has failed.
+    """
+    try:
+        return await call()
+    except Exception as error:
+        if not when(error):
+            raise
+        first = [error]
+
+    async def attempt() -> T:
+        if first:
+            raise first.pop()
+        return await call()
+
+    return await AsyncRetrying(retry=retry_if_exception(when), reraise=True, **policy)(attempt)

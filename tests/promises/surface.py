@@ -8,8 +8,7 @@ from pathlib import Path
 import typer.main
 import yaml
 
-from asyncops import crds, plugin, testing
-from asyncops.api import names
+from asyncops import crds, names, plugin, testing
 from asyncops.api.status import Reason, State
 from asyncops.cli.main import app
 from asyncops.clients.registry import Registry
@@ -75,6 +74,7 @@ def surface():
         for constant, value in vars(names).items()
         if constant.isupper() and isinstance(value, str) and value.startswith("asyncops")
     ]
+    lines += [f"name {names.__name__}"]
     lines += [f"status {member}" for member in (*State, *Reason)]
     return {*lines, *_values(yaml.safe_load(VALUES.read_text()), "helm"), *_python(plugin), *_python(testing)}
 

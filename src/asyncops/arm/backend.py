@@ -82,12 +82,8 @@ class ArmReader:
         arm: Arm,
         identity: Identity,
     ) -> None:
-        self._request, self._manifest, self._registry, self._identities = (
-            request,
-            manifest,
-            registry,
-            identities,
-        )
+        self._request, self._manifest = request, manifest
+        self._registry, self._identities = registry, identities
         self._session, self._arm, self._client = session, arm, _client(manifest)
         self.uses_secret, self.writes_plainly = bool(identity.source), writes_plainly(self._client)
         account = {"tenantId": identity.tenant, "subscriptionId": identity.subscription}

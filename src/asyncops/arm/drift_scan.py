@@ -39,12 +39,8 @@ class DriftScan:
     def __init__(
         self, cluster: Cluster, gateway: Gateway, registry: Registry, identities: Identities
     ) -> None:
-        self._cluster, self._gateway, self._registry, self._identities = (
-            cluster,
-            gateway,
-            registry,
-            identities,
-        )
+        self._cluster, self._gateway = cluster, gateway
+        self._registry, self._identities = registry, identities
         self._first = True
 
     async def run(self, resting: list[Record], check: DriftCheck) -> None:
@@ -82,21 +78,17 @@ class _Share:
         self, gateway: Gateway, registry: Registry, identity: Identity, check: DriftCheck, first: bool
     ) -> None:
         """The `first` scan after a start makes no GET that it can avoid."""
-        self._gateway, self._registry, self._identity, self._check, self._first = (
-            gateway,
-            registry,
-            identity,
-            check,
-            first,
-        )
+        self._gateway, self._registry, self._identity = gateway, registry, identity
+        self._check, self._first = check, first
         self._deadline = gateway.clock.now() + gateway.settings.sync_period
         self._round = int(gateway.clock.now() / gateway.settings.sync_period)
         self._random = random.Random(self._round)
         self._unseen: dict[str, list[Record]] = defaultdict(list)
 
     async def run(self, records: list[Record]) -> None:
-        """Parents first, as their entries may embed their children's. Otherwise in a new order each time,
-        so that a quota which cannot cover all in one period does not always leave out the same.
+        """Parents go first, since their entries may embed their children's.
+
+        The order is otherwise new each time, so that a short quota does not always leave out the same.
         """
         levels: dict[int, dict[Collection, list[ArmId]]] = defaultdict(lambda: defaultdict(list))
         for record in records:
@@ -118,7 +110,7 @@ class _Share:
             if len(siblings) == 1 or not await self._list(collection):
                 for path in self._random.sample(siblings, len(siblings)):
                     await self._list(Collection(path, collection.api_version))
-        except TimeoutError:  # throttled or down all period long; GETs would fare no better
+        except TimeoutError:  # Azure was throttled or down all period, and GETs would fare no better.
             return
         for arm_id in members:
             for record in self._unseen.pop(arm_id.key, ()):

@@ -72,7 +72,8 @@ def means_absent(error: ArmError, path: str) -> bool:
     if error.status != 404:
         return False
     if error.code == "SubscriptionNotFound" and "/providers/microsoft.servicebus/" in path.lower():
-        return "/subscriptions/" in path.lower().partition("/providers/")[2]  # a topic's subscription
+        # Service Bus has this code for a topic's subscription too.
+        return "/subscriptions/" in path.lower().partition("/providers/")[2]
     return error.code.lower() not in _NOT_ABSENCE
 
 

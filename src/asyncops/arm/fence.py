@@ -23,7 +23,7 @@ def fence(may_write: Callable[[], bool]) -> aiohttp.TraceConfig:
     """
 
     async def check(_session: object, _context: object, sent: Any) -> None:
-        if "api-version" in sent.url.query:  # a login is a POST too, and changes nothing
+        if "api-version" in sent.url.query:  # A login is a POST too, and changes nothing.
             check_fence(may_write, sent.method, str(sent.url))
 
     trace = aiohttp.TraceConfig()

@@ -82,7 +82,7 @@ class Gateway:
             response = await self._connection(identity).client.send_request(request)
             status = response.status_code
         except (AzureError, TimeoutError) as error:
-            cause = re.sub(r"\?\S+", "", str(error))  # a polling URL's query is a signature
+            cause = re.sub(r"\?\S+", "", str(error))  # A polling URL's query is a signature.
             raise ArmError(
                 "NoAnswer", f"No answer from Azure: {cause or 'timed out'}", Advice.RETRY
             ) from None

@@ -11,10 +11,10 @@ from asyncops.api.errors import Throttled
 from asyncops.clients.facts import ArmError
 from asyncops.clock import Clock
 
-SHORT_WAIT = 0.5  # a call waits this long in its pass; for more, the pass is put off
-LONG_WAIT = 30  # or this long, if the pass has spent from that bucket already
-RESERVE = 5  # left in a provider's bucket for calls that we cannot see
-BACKGROUND_FLOOR = 0.25  # the share of a bucket that drift checks leave for users' changes
+SHORT_WAIT = 0.5  # A call waits this long in its pass. For a longer wait, the pass is put off.
+LONG_WAIT = 30  # It waits this long if the pass has spent from that bucket already.
+RESERVE = 5  # This many tokens stay in a provider's bucket, for calls that we cannot see.
+BACKGROUND_FLOOR = 0.25  # Drift checks leave this share of a bucket for users' changes.
 
 _NETWORK_CHANGES = (("changes", 1000, 1000 / 300),)
 _STORAGE_CHANGES = (("changes a second", 10, 10.0), ("changes", 1200, 1200 / 3600))
@@ -23,7 +23,7 @@ _SUBSCRIPTION_LIMITS = {"reads": (250, 25.0), "writes": (200, 10.0), "deletes": 
 _HOURLY_LIMITS = {
     bucket: (size, size / 3600) for bucket, size in (("reads", 12_000), ("writes", 1200), ("deletes", 15_000))
 }
-_PROVIDER_LIMITS = {  # name, size, refill a second
+_PROVIDER_LIMITS = {  # Each limit has a name, a size and a refill a second.
     ("microsoft.network", "reads"): (("reads", 10_000, 10_000 / 300),),
     ("microsoft.network", "lists"): (("reads", 10_000, 10_000 / 300),),
     ("microsoft.network", "writes"): _NETWORK_CHANGES,
@@ -33,7 +33,7 @@ _PROVIDER_LIMITS = {  # name, size, refill a second
     ("microsoft.storage", "writes"): _STORAGE_CHANGES,
     ("microsoft.storage", "deletes"): _STORAGE_CHANGES,
 }
-_UNKNOWN_LIMIT = (10_000, 1000.0)  # binds only once the provider has throttled us
+_UNKNOWN_LIMIT = (10_000, 1000.0)  # It binds only once the provider has throttled us.
 
 
 class Charge(NamedTuple):
@@ -42,7 +42,7 @@ class Charge(NamedTuple):
     subscription: str
     principal: str
     provider: str
-    action: str  # reads, lists, writes or deletes
+    action: str  # It is reads, lists, writes or deletes.
 
     @staticmethod
     def of(method: str, path: str, principal: str) -> Charge:
@@ -131,7 +131,7 @@ class Pacer:
                 delay = slowest.join_line(namespace, now + wait) - now
             else:
                 delay = max((now + wait, *slowest.lines.values())) - now
-                if charge.bucket != "reads":  # so that the retries of many writes come back one by one
+                if charge.bucket != "reads":  # The retries of many writes come back one by one.
                     slowest.last_retry = max(now + delay, slowest.last_retry + 1 / slowest.rate)
                     delay = slowest.last_retry - now
                 delay *= self._clock.jitter()

@@ -35,7 +35,7 @@ async def poll(session: Session, handle: Handle) -> Progress:
         if handle.style == "location" and error.status in (400, 409, 412, 422):
             return Progress("failed", error=error)
         if handle.style == "location" and error.status == 500 and error.code not in ("NotJson", "HTTP500"):
-            return Progress("lost", error=error)  # the operation's own failure, or only the read's
+            return Progress("lost", error=error)  # It may be the operation's failure, or only the read's.
         return Progress("running", handle, error.retry_after, error)
     wait = retry_after(reply.headers, now)
     renewed = _handle(session, reply)

@@ -113,7 +113,7 @@ def enclosing_stacks(request: Request) -> Iterator[Record]:
     obj, visited = request.obj, set()
     while True:
         labels: Json = obj["metadata"].get("labels") or {}
-        ref = Ref("Stack", labels.get(names.STACK_NAMESPACE, ""), labels.get(names.STACK, ""))
+        ref = Ref(names.STACK_KIND, labels.get(names.STACK_NAMESPACE, ""), labels.get(names.STACK, ""))
         if ref in visited or (record := request.cluster.cache.get(ref)) is None:
             return
         yield record
@@ -124,8 +124,8 @@ def enclosing_stacks(request: Request) -> Iterator[Record]:
 def _lost_stack(request: Request) -> Ref | None:
     """A Stack that means to delete a child stays until that child has gone. A restored one has a new uid."""
     for owner in request.obj["metadata"].get("ownerReferences") or ():
-        if (owner["apiVersion"], owner["kind"]) == (names.API_VERSION, "Stack"):
-            ref = Ref("Stack", request.ref.namespace, owner["name"])
+        if (owner["apiVersion"], owner["kind"]) == (names.API_VERSION, names.STACK_KIND):
+            ref = Ref(names.STACK_KIND, request.ref.namespace, owner["name"])
             record = request.cluster.cache.get(ref)
             if record is None or record.uid != owner["uid"]:
                 return ref

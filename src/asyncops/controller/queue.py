@@ -84,7 +84,7 @@ class Queue:
                 self._timers.pop(ref, None)
                 metrics.QUEUE_WAIT.observe(now - self._withdraw(ref))
                 if share in shares:
-                    shares[share] = shares.pop(share)  # to the back of the line
+                    shares[share] = shares.pop(share)  # It goes to the back of the line.
                 return ref, background
         return None
 

@@ -20,7 +20,7 @@ class ReferenceCache:
         self._read_by: dict[Ref, tuple[Ref, ...]] = {}
         self.wake: Callable[[Ref], None] = lambda ref: None
         self.watch: Callable[[str, str], None] = lambda api_version, kind: None
-        """Told each kind that was read, and so must be watched."""
+        """It is told each kind that was read, and so must be watched."""
 
     def follow(self, ref: Ref, reader: Ref) -> None:
         if reader not in self._readers.setdefault(ref, set()):
@@ -46,7 +46,7 @@ class ReferenceCache:
             return await self.write(ref, self._kube.get(ref))
         try:
             return await asyncio.shield(self._copies[ref])
-        except Exception:  # it was another pass's request that failed
+        except Exception:  # It was another pass's request that failed.
             return await self.write(ref, self._kube.get(ref))
 
     async def write(self, ref: Ref, request: Coroutine[Any, Any, Json | None]) -> Json | None:

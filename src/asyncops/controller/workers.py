@@ -153,12 +153,12 @@ class Controller:
         if at is None and (record is None or (record.ready and not memory.unreadable)):
             del self._memories[ref]
         failing = self._failing[ref.namespace]
-        (failing.add if record and record.reason in _FAILURES and not record.operating else failing.discard)(
-            ref
-        )
+        if record and record.reason in _FAILURES and not record.operating:
+            failing.add(ref)
+        else:
+            failing.discard(ref)
         if at is not None:
-            # Where many objects keep failing, their further tries wait behind new work, for workers and
-            # quota.
+            # Where many objects keep failing, their further tries wait behind new work.
             gives_way = ref in failing and len(failing) > MANY_FAILURES
             self.queue.add_at(ref, at, background=gives_way or bool(background and record and record.ready))
         self.queue.done(ref)

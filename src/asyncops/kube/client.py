@@ -101,7 +101,7 @@ class KubeClient:
             try:
                 entries = (await self.request("GET", _group_path(api_version)))["resources"]
             except KubeError as error:
-                if error.status not in (404, 503):  # an extension server that is down, such as for metrics
+                if error.status not in (404, 503):  # An extension server, as for metrics, may be down.
                     raise
                 continue
             for entry in entries:

@@ -12,8 +12,8 @@ import structlog
 from asyncops.api.names import Json
 from asyncops.kube.api import Kube, KubeError, Ref
 
-DURATION = 15  # a standby takes over after seeing no renewal for this long
-DEADLINE = 10  # the leader gives up after this long without one
+DURATION = 15  # A standby takes over after seeing no renewal for this long.
+DEADLINE = 10  # The leader gives up after this long without one.
 RENEW_EVERY = 2
 LOOK_EVERY = 1
 

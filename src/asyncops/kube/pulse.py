@@ -10,7 +10,7 @@ from asyncops import metrics
 from asyncops.clock import Clock
 from asyncops.kube.api import KubeError
 
-SILENCE_SECONDS = 180  # a quiet watch is opened afresh within 75 s, so this is two attempts with no answer
+SILENCE_SECONDS = 180  # A quiet watch is opened afresh within 75 s, so this is two tries with no answer.
 LONGEST_PAUSE = 10
 
 log = structlog.get_logger()
@@ -52,7 +52,7 @@ class Pulse:
         """Returns how long to pause before the next request."""
         if error.status:
             self.answered()
-        expired = error.status == 410  # the usual end of a watch that has been quiet for long
+        expired = error.status == 410  # A watch that has long been quiet usually ends so.
         if not expired and (self.error is None or self.error.status != error.status):
             log.warning("a kind is not watched", kind=self.kind, status=error.status, error=str(error))
         self.failures, self.error = self.failures + 1, error

@@ -9,7 +9,6 @@ into one of the two that kopf survives: a stream that ends, or a version that ha
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
 from typing import Any, Self
@@ -25,7 +24,6 @@ from asyncops.kube.client import refusal
 from asyncops.kube.decoding import PageTooLarge, bounded, decode, lines, read_page, smaller
 from asyncops.kube.pulse import Pulse, must_list_again
 
-ECHO_WAIT = 0.02
 _EXPIRED = b'{"type": "ERROR", "object": {"code": 410}}\n'
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError)
 
@@ -33,14 +31,14 @@ _NO_ANSWER = (aiohttp.ClientError, TimeoutError)
 class Stream:
     """One kind's watch, as both threads see it."""
 
-    def __init__(self, kind: str, on_doubt: Callable[[], None], is_news: Callable[[Json], bool]) -> None:
+    def __init__(self, kind: str, on_doubt: Callable[[], None], takes: Callable[[Json], bool]) -> None:
         self.pulse = Pulse(kind)
-        self.is_news = is_news
-        """Whether the cache lacks this version of an object. It is asked on kopf's thread."""
+        self.takes = takes
+        """It is offered each MODIFIED event on kopf's thread, and says whether kopf may be spared it."""
         self.passed_over = 0
         """The latest version that kopf was spared. It must not ask for that again."""
         self.on_doubt = on_doubt
-        """Called on kopf's thread whenever events may have been missed."""
+        """It is called on kopf's thread whenever events may have been missed."""
         self.version = 0
         """The resourceVersion from which the watch last began."""
         self.page = 1
@@ -57,7 +55,6 @@ class Stream:
 class KopfSession:
     def __init__(self, session: aiohttp.ClientSession, server: str, streams: Mapping[str, Stream]) -> None:
         self._session, self._root = session, URL(server).path.rstrip("/")
-        self._waited = 0.0
         self._discovery = _discovery(list(streams))
         self._streams = {names.plural(kind): stream for kind, stream in streams.items()}
 
@@ -106,7 +103,7 @@ class KopfSession:
                     if line.startswith(b'{"type":"ERROR"') or stream.relist:
                         raise KubeError(410, "the watch has expired")
                     line = bounded(line)
-                    if not await self._is_echo(stream, line):
+                    if not _is_taken(stream, line):
                         yield line + b"\n"
             stream.on_doubt()
         except (KubeError, *_NO_ANSWER) as error:
@@ -114,22 +111,6 @@ class KopfSession:
             stream.relist |= isinstance(error, KubeError) and must_list_again(error)
         if stream.relist:
             yield _EXPIRED
-
-    async def _is_echo(self, stream: Stream, line: bytes) -> bool:
-        """Most events only repeat the reply to a write of ours, and kopf spends far more on one than this.
-
-        An event can outrun that reply, so the stream waits a moment for it, though not for every event.
-        """
-        if not line.startswith(b'{"type":"MODIFIED"'):
-            return False
-        obj = orjson.loads(line)["object"]
-        if stream.is_news(obj) and time.monotonic() > self._waited + ECHO_WAIT:
-            await asyncio.sleep(ECHO_WAIT)
-            self._waited = time.monotonic()
-        if stream.is_news(obj):
-            return False
-        stream.passed_over = version(obj)
-        return True
 
     async def _open(self, stream: Stream, url: str, timeout: aiohttp.ClientTimeout) -> aiohttp.ClientResponse:
         response = await self._session.get(url, timeout=timeout)
@@ -144,6 +125,14 @@ class KopfSession:
         if not failure.transient and (before is None or before.status != failure.status):
             stream.on_doubt()
         await asyncio.sleep(stream.pulse.failed(failure))
+
+
+def _is_taken(stream: Stream, line: bytes) -> bool:
+    """Most events only repeat the reply to a write of ours, and cost kopf far more than the cache."""
+    if not line.startswith(b'{"type":"MODIFIED"') or not stream.takes(event := orjson.loads(line)):
+        return False
+    stream.passed_over = version(event["object"])
+    return True
 
 
 class _Reply:

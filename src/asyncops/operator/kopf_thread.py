@@ -94,4 +94,4 @@ async def _operate(
             stop_flag=stop,
         )
     finally:
-        stop.set()  # kopf waits for it on a thread, which would keep a dead loop from closing
+        stop.set()  # kopf waits for it on a thread, which would keep a dead loop from closing.

@@ -33,7 +33,7 @@ from asyncops.operator.watching import Rewound, Watcher
 from asyncops.settings import SettingError, Settings
 
 DRAIN_SECONDS = 8
-GC_THRESHOLD = 20_000  # at the default of 700, the collector keeps walking the passes under way
+GC_THRESHOLD = 20_000  # At the default of 700, the collector keeps walking the passes under way.
 
 log = structlog.get_logger()
 
@@ -98,7 +98,7 @@ class _Process:
         await _reach(kube)
         for plugin, failure in self._registry.failures.items():
             log.error("a plugin is left out", plugin=plugin, error=failure)
-        self._probes.ready = True  # a standby is ready too, or a rolling update would never end
+        self._probes.ready = True  # A standby is ready too, or a rolling update would never end.
         async with asyncio.TaskGroup() as tasks:
             if lease:
                 try:

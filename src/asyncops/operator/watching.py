@@ -20,8 +20,8 @@ from asyncops.kube.watch import METADATA_LIST, Watch
 from asyncops.operator.kopf_session import Stream
 from asyncops.operator.kopf_thread import run_kopf
 
-AUDIT_SECONDS = 60  # the least time between routine audits
-GRACE_SECONDS = 10  # how long a watch may take to bring what a list has shown
+AUDIT_SECONDS = 60  # Routine audits are at least this far apart.
+GRACE_SECONDS = 10  # A watch may take this long to bring what a list has shown.
 MISSED_AUDITS = 3
 REFUSED_WATCHES = 4
 _LISTS_AT_ONCE = 4
@@ -47,7 +47,7 @@ class Watcher:
         self._loop = asyncio.get_running_loop()
         self._doubted = {kind: asyncio.Event() for kind in kinds}
         self._streams = {
-            kind: Stream(kind, partial(self._from_thread, self._doubted[kind].set), self._is_news)
+            kind: Stream(kind, partial(self._from_thread, self._doubted[kind].set), self._takes)
             for kind in kinds
         }
         self._watches: dict[tuple[str, str], Watch] = {}
@@ -111,7 +111,7 @@ class Watcher:
             watch = self._watches[api_version, kind] = Watch(
                 self._kube, api_version, kind, listener, self._period
             )
-            with suppress(RuntimeError):  # the group has ended, and the last passes are being drained
+            with suppress(RuntimeError):  # The group has ended, and the last passes are being drained.
                 self._tasks.create_task(watch.run())
 
     async def _keep_auditing(self, kind: str) -> None:
@@ -133,7 +133,7 @@ class Watcher:
                     doubted.set()
                     pause = max(error.retry_after or 0, LONGEST_PAUSE / 2)
                 for record in cluster.cache if error.status == 404 else ():
-                    if record.ref.kind == kind:  # its CRD has gone
+                    if record.ref.kind == kind:  # Its CRD has gone.
                         with suppress(KubeError):
                             await cluster.refresh(record.ref)
             await asyncio.sleep(pause)
@@ -188,17 +188,22 @@ class Watcher:
         record = self._cluster.cache.get(ref)
         return (record.version if record else self._passed_over.get(ref, 0)) < seen
 
-    def _is_news(self, obj: Json) -> bool:
-        return self._behind(Ref.of(obj), version(obj))
+    def _takes(self, event: Json) -> bool:
+        """A change to an object that the cache has may overtake kopf's queue, since the newest copy stays."""
+        record = self._cluster.cache.get(Ref.of(event["object"]))
+        if record is None or record.uid != event["object"]["metadata"]["uid"]:
+            return False
+        self._deliver(event)
+        return True
 
     def _deliver(self, event: Json) -> None:
-        """This runs on kopf's thread, and only reads the cache. Most events only echo our own writes."""
+        """This runs on kopf's thread, and only reads the cache."""
         obj = event["object"]
-        if event["type"] == "DELETED" or self._is_news(obj):
+        if event["type"] == "DELETED" or self._behind(Ref.of(obj), version(obj)):
             self._from_thread(partial(self._take, event))
 
     def _from_thread(self, call: Callable[[], None]) -> None:
-        with suppress(RuntimeError):  # the loop has closed, and the process is ending
+        with suppress(RuntimeError):  # The loop has closed, and the process is ending.
             self._loop.call_soon_threadsafe(call)
 
     def _take(self, event: Json) -> None:
@@ -211,7 +216,7 @@ class Watcher:
                 self._cluster.cache.put(obj)
             else:
                 self._passed_over[Ref.of(obj)] = version(obj)
-        except Exception as error:  # one object must not stop the others
+        except Exception as error:  # One object must not stop the others.
             log.error("an object cannot be read", object=str(Ref.of(obj)), error=type(error).__name__)
 
 

@@ -147,6 +147,10 @@ class VaultEntry:
     name: str
     value: str | None = field(default=None, repr=False)
 
+    @property
+    def id(self) -> str:
+        return f"{self.vault.text}/secrets/{self.name}"
+
     def __str__(self) -> str:
         return f"{VAULT_SECRET_KIND}/{self.name}@{self.vault.text}"
 

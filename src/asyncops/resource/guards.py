@@ -12,6 +12,7 @@ from asyncops.api.ids import ResourceId
 from asyncops.api.kind import OutsideKind
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, State, Status
+from asyncops.api.words import some
 from asyncops.controller.cache import Cache, Record
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
@@ -19,8 +20,6 @@ from asyncops.resource.backend import Reader
 from asyncops.resource.manifest import Manifest
 from asyncops.resource.removals import listed_before
 from asyncops.values import paths
-
-_NAMED = 5
 
 
 class Blocker(NamedTuple):
@@ -32,9 +31,8 @@ class Blocker(NamedTuple):
 def recreate_token(status: Status, changes: Mapping[str, str]) -> str:
     """It names one change to one copy of the resource. With no changes, it names making it again."""
     material = repr((status.uid, status.epoch, sorted(changes.items())))
-    return (
-        "a" + hashlib.sha256(material.encode()).hexdigest()[:11]
-    )  # With a letter first, YAML sees no number.
+    # With a letter first, YAML sees no number.
+    return "a" + hashlib.sha256(material.encode()).hexdigest()[:11]
 
 
 def refusal(manifest: Manifest, token: str, *, needs_approval: bool = False) -> str | None:
@@ -91,8 +89,7 @@ async def deletion_blocker(
         each for each, _ in await managed_children(cache, reader, resource)
     ]
     if named := sorted(record.ref.seen_from(manifest.ref.namespace) for record in users):
-        some = ", ".join(named[:_NAMED]) + (" and others" if len(named) > _NAMED else "")
-        return Blocker(f"In use by {some}. Delete those, or remove their references.")
+        return Blocker(f"In use by {some(named)}. Delete those, or remove their references.")
     if child := await _unmanaged_child(reader, manifest, status, resource, ()):
         advice = _never_cascades(manifest) or "Remove that, or set policy.deletion to Cascade or Detach."
         return Blocker(f"It holds {child}, which asyncops would not delete. {advice}")

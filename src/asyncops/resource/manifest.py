@@ -16,7 +16,7 @@ from jmespath.parser import ParsedResult
 from asyncops.api import names
 from asyncops.api.errors import InvalidSpec
 from asyncops.api.ids import ResourceId
-from asyncops.api.kind import Kind
+from asyncops.api.kind import Kind, OutsideKind
 from asyncops.api.names import Json
 from asyncops.api.spec import Output, Spec, body_of
 from asyncops.kube.api import Ref
@@ -97,6 +97,11 @@ class Manifest:
     def served(self) -> bool:
         """If it is not, another installation's settings are part of its policy."""
         return self._settings.serves(self.ref.namespace)
+
+    @property
+    def only_acts(self) -> bool:
+        """It has no resource of its own, and acts on its owner's."""
+        return isinstance(self.kind, OutsideKind) and not self.arm_type
 
     @property
     def stateful(self) -> bool:
@@ -231,7 +236,7 @@ class Manifest:
 
     def id_in(self, scope: ResourceId) -> ResourceId:
         """A type whose names no id can hold has a method `id_segment`, which spells one so that it can."""
-        if not self.arm_type and self.ref.kind != names.GENERIC_KIND:  # It only acts on its owner's resource.
+        if self.only_acts:
             return scope
         try:
             return scope.child(self.arm_type, getattr(self.type, "id_segment", str)(self.azure_name))

@@ -148,7 +148,8 @@ class OutputPlanner:
 
     async def _in_vault(self, output: Output, secrets: Json, names: set[str]) -> Sequence[Edit | VaultEntry]:
         manifest, edits = self.inputs.manifest, []
-        vault, kept = vaulted.vault_of(self.request, manifest, output), _not_in_force(output, self.unsent)
+        vault = vaulted.vault_of(self.request.cluster.cache, manifest, output)
+        kept = _not_in_force(output, self.unsent)
         for name, value in self._render(output, secrets).items():
             entry = VaultEntry(vault, name, value)
             if str(entry).lower() in map(str.lower, names):

@@ -7,10 +7,11 @@ from typing import Any
 import orjson
 
 from asyncops.api.status import Difference
+from asyncops.api.words import some
 from asyncops.resource.observed import Observed
 from asyncops.values.bodies import dig
 
-_PATHS, _VALUE = 5, 60
+_VALUE = 60
 
 
 def describe(seen: Observed) -> str | None:
@@ -26,13 +27,10 @@ def describe(seen: Observed) -> str | None:
         "The manifest": [each for each in changes if each.cause != "drifted" or not seen.status.written],
         drift: [each for each in changes if each.cause == "drifted" and seen.status.written],
     }
-    parts = [f"{cause}: {_listed(group)}." for cause, group in groups.items() if group]
+    parts = [
+        f"{cause}: {some(map(_change, group), between='; ')}." for cause, group in groups.items() if group
+    ]
     return " ".join(parts) or "The manifest was sent again."
-
-
-def _listed(changes: list[Difference]) -> str:
-    more = f"; and {len(changes) - _PATHS} more" if len(changes) > _PATHS else ""
-    return "; ".join(map(_change, changes[:_PATHS])) + more
 
 
 def _change(change: Difference) -> str:

@@ -47,7 +47,7 @@ def host_of(cache: Cache, manifest: Manifest) -> Record | None:
 def require_child(manifest: Manifest, resource: ResourceId, host: Record) -> None:
     """A guest adds a resource of its own. It does not govern, set up or look into the host's."""
     in_group = len(resource.ancestors) == 1 and bool(resource.subscription)
-    if not manifest.arm_type:
+    if manifest.only_acts:
         why = "takes children, and no actions"
     elif manifest.want is Want.OBSERVE:
         why = "lets children be made, not read. Ask for that resource to be shared itself"

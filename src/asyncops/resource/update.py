@@ -25,7 +25,6 @@ _DISCRIMINATORS = ("type", "kind", "odata.type", "@odata.type", "objectType")
 @dataclass(frozen=True, slots=True)
 class Update:
     body: Json
-    """The path that this call changes alone. Another call follows."""
     dropped: Collection[Path] = ()
     """What goes, though no manifest had it."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 
 from asyncops.api.errors import InvalidSpec
 from asyncops.api.ids import ResourceId
@@ -24,15 +25,15 @@ async def no_vaults(request: Request, manifest: Manifest, entry: VaultEntry) -> 
     raise AssertionError("only the operator checks outputs")
 
 
-def vault_of(request: Request, manifest: Manifest, output: Output) -> ResourceId:
+def vault_of(cache: Cache, manifest: Manifest, output: Output) -> ResourceId:
     assert output.vault
     if output.vault.arm_id:
         try:
             return manifest.parse_id(output.vault.arm_id)
         except ValueError as error:
             raise InvalidSpec(f"spec.outputs: vault.armId: {error}.") from None
-    ref = Ref("KeyVault", request.ref.namespace, output.vault.name or "")
-    record = request.cluster.cache.get(ref)
+    ref = Ref("KeyVault", manifest.ref.namespace, output.vault.name or "")
+    record = cache.get(ref)
     if record is None or record.id is None:
         raise unready(record, ref, ref.namespace) or waiting(f"{ref} is not Ready.")
     return record.id
@@ -40,19 +41,15 @@ def vault_of(request: Request, manifest: Manifest, output: Output) -> ResourceId
 
 def known_ids(cache: Cache, manifest: Manifest) -> Iterator[str]:
     """The ids of the outputs' secrets, as far as they can be told before the resource exists."""
-    for output in manifest.spec.outputs:
-        record = (
-            cache.get(Ref("KeyVault", manifest.ref.namespace, output.vault.name or ""))
-            if output.vault
-            else None
-        )
-        if vault := (record and record.id and record.id.text) or (output.vault and output.vault.arm_id):
-            yield from (f"{vault}/secrets/{name}" for name in output.data if "$(" not in name)
+    for output in (each for each in manifest.spec.outputs if each.vault):
+        with suppress(Stop, InvalidSpec):  # Planning the outputs reports it.
+            vault = vault_of(cache, manifest, output)
+            yield from (VaultEntry(vault, name).id for name in output.data if "$(" not in name)
 
 
 async def require_in_scope(request: Request, entry: VaultEntry) -> None:
     guardrails = await admission.guardrails_of(request)
-    admission.require_in_scope(guardrails, request.ref.namespace, f"{entry.vault.text}/secrets/{entry.name}")
+    admission.require_in_scope(guardrails, request.ref.namespace, entry.id)
 
 
 async def leaving(request: Request, manifest: Manifest, names: Sequence[str]) -> list[VaultEntry]:

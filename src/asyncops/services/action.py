@@ -26,7 +26,7 @@ from asyncops.lifecycle import history
 from asyncops.lifecycle.facts import Applied, Claim, Diff, Gate, Outputs, Seen, Want, unobserved
 from asyncops.lifecycle.snapshot import Published, Receipt, Snapshot, Stop, waiting
 from asyncops.lifecycle.table import Effect, Topic
-from asyncops.resource import admission, ensure, freezes, poller
+from asyncops.resource import admission, ensure, freezes, poller, preconditions
 from asyncops.resource.backend import Backends, connect
 from asyncops.resource.desired import Desired
 from asyncops.resource.inputs import Inputs, Prediction, unready
@@ -155,16 +155,16 @@ async def _freeze(seen: Observed) -> Observed:
 
 
 _TO_CALL: list[ensure.Step] = [
-    ("credential", ensure.credential),
-    ("spec", ensure.valid_spec),
-    ("spec", ensure.consent),
-    ("owner", ensure.same_id),
-    ("owner", ensure.guest),
-    ("owner", ensure.in_scope),
+    ("credential", preconditions.credential),
+    ("spec", preconditions.valid_spec),
+    ("spec", preconditions.consent),
+    ("owner", preconditions.same_id),
+    ("owner", preconditions.guest),
+    ("owner", preconditions.in_scope),
     ("owner", _owner_takes_calls),
-    ("inputs", ensure.input_values),
+    ("inputs", preconditions.input_values),
     ("inputs", _desired_call),
-    ("inputs", ensure.inputs_ready),
+    ("inputs", preconditions.inputs_ready),
     (None, _freeze),
 ]
 

@@ -1,0 +1,184 @@
+"""The ensure steps that come before any read: the credential, the spec, the owner and the inputs."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from asyncops.api import names
+from asyncops.api.errors import CredentialError, InvalidSpec
+from asyncops.api.names import Json
+from asyncops.api.observation import Observation, Presence
+from asyncops.api.status import Reason, State
+from asyncops.controller.cache import Record
+from asyncops.lifecycle import history
+from asyncops.lifecycle.facts import Gate, Want
+from asyncops.lifecycle.snapshot import Stop, waiting
+from asyncops.resource import (
+    admission,
+    location,
+    rotatable,
+    sharing,
+    vaulted,
+)
+from asyncops.resource.backend import Reader, UsesFields
+from asyncops.resource.desired import Desired
+from asyncops.resource.inputs import Inputs, unready
+from asyncops.resource.observed import Observed
+from asyncops.values.expressions import expressions_in
+
+
+async def credential(seen: Observed) -> Observed:
+    request = seen.request
+    try:
+        reader = await seen.connect(request, seen.manifest)
+    except CredentialError as error:
+        raise Stop(Gate.WAIT, Reason.CREDENTIAL_ERROR, str(error)) from None
+    if isinstance(reader, UsesFields):
+        reader.use_fields(partial(_field_alone, seen, reader))
+    secret = await request.cluster.get(seen.manifest.credential) if reader.uses_secret else None
+    if secret is None or names.FINALIZER not in (request.obj["metadata"].get("finalizers") or ()):
+        return seen.but(reader=reader)
+    held = names.CREDENTIAL_FINALIZER in (secret["metadata"].get("finalizers") or ())
+    return seen.but(
+        reader=reader, loose_credential=not held and not secret["metadata"].get("deletionTimestamp")
+    )
+
+
+async def valid_spec(seen: Observed) -> Observed:
+    manifest, request = seen.manifest, seen.request
+    manifest.validate()
+    rotatable.validate(manifest)
+    if (cloud := request.settings.azure_cloud) in manifest.kind.missing_from:
+        raise Stop(Gate.INVALID, Reason.UNSUPPORTED, f"{cloud} has no {manifest.arm_type}.")
+    if route := request.cluster.cache.route(request.ref, request.ref):
+        path = " -> ".join(map(str, route))
+        raise Stop(Gate.INVALID, Reason.DEPENDENCY_CYCLE, f"{path}. Remove one of these references.")
+    return seen
+
+
+async def consent(seen: Observed) -> Observed:
+    sharing.require_consent(seen.request.cluster.cache, seen.manifest)
+    return seen
+
+
+async def same_id(seen: Observed) -> Observed:
+    assert seen.reader
+    try:
+        found = await location.locate(seen.request.cluster.cache, seen.reader, seen.manifest)
+    except CredentialError:  # It is the owner's credential, and the owner reports that itself.
+        raise waiting(f"{seen.manifest.owner} is not Ready.") from None
+    renamed = seen.id and seen.reader.twin(found) and seen.id.ancestors == found.ancestors
+    if seen.id and seen.id != found and not renamed:
+        raise InvalidSpec(
+            f"The resource is {seen.id}, but its owner or credential now gives {found}. "
+            "Nothing is touched. Undo that change, or use a new object."
+        )
+    return seen.but(id=seen.id or found)
+
+
+async def any_id(seen: Observed) -> Observed:
+    """A deletion goes by the pinned id, whatever has become of the spec."""
+    with suppress(Stop, InvalidSpec):
+        return seen if seen.id else await same_id(seen)
+    return seen
+
+
+async def guest(seen: Observed) -> Observed:
+    if host := sharing.host_of(seen.request.cluster.cache, seen.manifest):
+        sharing.require_child(seen.manifest, seen.located[1], host)
+    return seen
+
+
+async def in_scope(seen: Observed) -> Observed:
+    """Nothing has been asked of Azure yet."""
+    if not (guardrails := await admission.guardrails_of(seen.request)):
+        return seen
+    admission.require_sound(guardrails)
+    admission.require_in_scope(guardrails, seen.request.ref.namespace, seen.located[1].text)
+    for secret in vaulted.known_ids(seen.request.cluster.cache, seen.manifest):
+        admission.require_in_scope(guardrails, seen.request.ref.namespace, secret)
+    return seen.but(guardrails=guardrails)
+
+
+async def within_reach(seen: Observed) -> Observed:
+    """A deleted object leaves a resource that its namespace may not reach. A mistyped scope holds it."""
+    guardrails = await admission.guardrails_of(seen.request)
+    admission.require_sound([each for each in guardrails if each.has_broken_scope])
+    try:
+        if seen.id:
+            admission.require_in_scope(guardrails, seen.request.ref.namespace, seen.id.text)
+    except Stop as denial:
+        return seen.but(out_of_reach=denial.problem)
+    return seen
+
+
+async def owner_stays(seen: Observed) -> Observed:
+    """What is being recreated or deleted takes with it all that is beneath it."""
+    cache, owner, home = seen.request.cluster.cache, seen.manifest.owner, seen.request.ref.namespace
+    for record in (each for ancestor in seen.located[1].ancestors for each in cache.at(ancestor)):
+        if record.state == State.RECREATING:
+            raise waiting(f"{record.ref.seen_from(home)} is being recreated.")
+        if record.reason == Reason.STOPPED and not seen.status.operation:  # It would refuse our calls.
+            raise Stop(Gate.WAIT, Reason.STOPPED, f"{record.ref.seen_from(home)} is stopped.")
+        if record.deleting and record.made and record.finalized and not history.may_have_made(seen.status):
+            raise waiting(f"{record.ref.seen_from(home)} is being deleted.")
+    parent = cache.get(owner) if owner else None
+    if owner and not (parent and parent.id) and (stop := unready(parent, owner, home)):
+        raise stop
+    return seen
+
+
+async def input_values(seen: Observed) -> Observed:
+    return seen.but(inputs=await _gathered(seen, seen.inputs, seen.located[0]))
+
+
+async def _gathered(seen: Observed, inputs: Inputs, own: Reader) -> Inputs:
+    async def from_vault(record: Record) -> Json:
+        """It is read under its own object's credential, which has just shown that it may."""
+        assert record.id
+        reader = await seen.connect(seen.request, seen.manifest.of(record.load()))
+        return await reader.secrets(record.id, Observation(Presence.OK), own=True, actions=())
+
+    return await inputs.gathered(seen.request.cluster, own.account, from_vault)
+
+
+async def _field_alone(seen: Observed, reader: Reader, field: str) -> Any:
+    """A deletion gathers no inputs, and must not wait for those that this field does not read."""
+    spec = seen.manifest.raw_spec
+    read = {name for each in expressions_in(spec.get(field)) for name in each.names}
+    part = {
+        field: spec.get(field),
+        "inputs": {name: given for name, given in (spec.get("inputs") or {}).items() if name in read},
+        "owner": spec.get("owner") if "owner" in read else None,
+    }
+    inputs = Inputs(seen.manifest.of({**seen.request.obj, "spec": part}), seen.request.redactor)
+    return (await _gathered(seen, inputs, reader)).body().get(field)
+
+
+async def desired_body(seen: Observed) -> Observed:
+    (reader, resource), request, manifest = seen.located, seen.request, seen.manifest
+    body = await reader.prepare(
+        resource, admission.with_defaults(seen.guardrails, manifest, seen.inputs.body())
+    )
+    if manifest.want is Want.PRESENT:
+        subject = admission.subject_of(manifest, resource.text, body)
+        admission.require_allowed(seen.guardrails, subject, seen.inputs.unknown)
+    beneath = request.cluster.cache.beneath(resource) if manifest.embedded else []
+    # Another namespace cannot keep a child in place by naming it.
+    managers = (each for each in beneath if each.made or each.ref.namespace == request.ref.namespace)
+    managed = {record.id.name.lower() for record in managers if record.id and record.wiring.name}
+    reset = (seen.status.handled or {}).get("reset", "")
+    return seen.but(desired=Desired(body, manifest, request.redactor, reset, managed))
+
+
+async def inputs_ready(seen: Observed) -> Observed:
+    """An input that has a value and is not Ready holds back a write, and nothing else."""
+    seen.inputs.require_ready(seen.request.cluster.cache, seen.manifest.spec.inputs)
+    return seen
+
+
+async def owner_ready(seen: Observed) -> Observed:
+    seen.inputs.require_ready(seen.request.cluster.cache, ["owner"] if seen.manifest.owner else [])
+    return seen

@@ -130,6 +130,7 @@ async def expand(
         result.successors = handover.successors
         result.children += [secret for secret in handover.to_save if "uid" not in secret["metadata"]]
         result.pruned = await _pruned(walk, children, overlay)
+        guarded = (await needing_approval(children, types, walk)).keys() - result.successors.keys()
     except (KubeError, Stop) as error:
         invalid = not isinstance(error, Stop) or error.gate is not Gate.WAIT
         return Expansion(Change(ref, Action.BLOCKED, [request.redactor.redact(str(error))], error=invalid))
@@ -153,7 +154,6 @@ async def expand(
         result.change.destroys = sorted(str(old) for old in result.pruned if old not in result.successors)
     unsettled = map(ref_of, (*walk.leavers, *walk.undecided) if walk.stops else ())
     result.at_risk = [old for old in unsettled if old not in result.successors]
-    guarded = set(needing_approval(request, types, walk)) - result.successors.keys()
     result.held = [old for old in result.pruned if old in guarded]
     if result.held:
         result.change.notes.append(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from asyncops.api.names import Json
 from asyncops.api.status import Op, Problem, Reason, Repairs, Status
+from asyncops.api.words import some
 from asyncops.controller.driver import Request
 from asyncops.kube.api import Ref
 from asyncops.lifecycle import history
@@ -17,7 +18,7 @@ from asyncops.lifecycle.table import Topic
 from asyncops.stack.children import Children, digest
 from asyncops.stack.handover import Handover
 from asyncops.stack.inventory import Inventory, ref_of
-from asyncops.stack.removal import Wave, some
+from asyncops.stack.removal import Wave
 from asyncops.stack.walk import Visit, Walk
 
 MAX_REPAIRS = 10  # The same steps are repaired this often within the window, and then given up.

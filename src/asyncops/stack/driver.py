@@ -65,7 +65,7 @@ class StackDriver:
                 wave = await next_wave(request, children, walk.inventory, unwanted)
         except Stop as stop:  # A child that is to go cannot be read.
             wave = Wave(unreadable=stop.problem)
-        pruning = judge(request, self._types, walk) if want is Want.PRESENT else Pruning()
+        pruning = await judge(children, self._types, walk) if want is Want.PRESENT else Pruning()
         snapshot = assess(Work(request, children, handover), want, walk, pruning.allowed(wave))
         return replace(snapshot, published=snapshot.published | pruning.published)
 

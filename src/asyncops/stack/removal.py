@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from asyncops.api.names import Json
 from asyncops.api.status import Child, Problem, Reason
+from asyncops.api.words import some
 from asyncops.controller import holds
 from asyncops.controller.cache import Cache
 from asyncops.controller.driver import Request
@@ -17,7 +18,6 @@ from asyncops.stack.inventory import Inventory, last_wave, ref_of
 from asyncops.stack.namespace import is_namespace, occupant
 from asyncops.stack.readiness import unready
 
-_NAMED = 5
 _HOLDS = (Reason.FROZEN, Reason.PROTECTED, Reason.IN_USE, Reason.CREDENTIAL_ERROR, Reason.AZURE_ERROR)
 
 
@@ -92,7 +92,3 @@ def in_use(stack: Ref, users: Sequence[Ref]) -> Problem:
     named = [ref.seen_from(stack.namespace) for ref in users]
     message = f"In use by {some(named)}. Delete those, or remove their references."
     return Problem(reason=Reason.IN_USE, message=message)
-
-
-def some(things: Sequence[object]) -> str:
-    return ", ".join(map(str, things[:_NAMED])) + (" and others" if len(things) > _NAMED else "")

@@ -302,6 +302,8 @@ class Status(Frozen):
     children: list[Child] | None = None
     output_values: Json | None = None
     """What a Stack's Blueprint gives as `outputs`, as of the last time that every step was ready."""
+    pruning_generation: int | None = None
+    """The generation that those values are current for, while only pruning keeps the Stack from Ready."""
 
     @classmethod
     def read(cls, obj: Json) -> Status:

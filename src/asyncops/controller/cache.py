@@ -70,6 +70,11 @@ class Record:
     """The objects of our kinds that a Stack has made, and waits for."""
 
     @property
+    def readable(self) -> bool:
+        """Others may act on what it offers: it is Ready, or is a Stack that has only pruning left to do."""
+        return self.outputs_hash is not None
+
+    @property
     def barred(self) -> bool:
         """A Guardrail, or another namespace's lack of consent, keeps it from writing."""
         return self.reason in (Reason.DENIED, Reason.NOT_SHARED)
@@ -257,6 +262,7 @@ class Cache:
         state = sys.intern(str(status.get("state") or ""))
         current = status.get("observedGeneration") == metadata.get("generation")
         ready = state == State.SUCCEEDED and current and not deleting
+        only_prunes = status.get("pruningGeneration", -1) == metadata.get("generation") and not deleting
         token = metadata["uid"] if deleting else status.get("deletionToken")
         resource = None
         with suppress(ValueError):
@@ -285,7 +291,7 @@ class Cache:
             outputs_hash=hash(
                 orjson.dumps([status.get(key) for key in _OFFERED], option=orjson.OPT_SORT_KEYS)
             )
-            if ready
+            if ready or only_prunes
             else None,
         )
 

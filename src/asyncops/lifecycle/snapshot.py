@@ -63,6 +63,7 @@ class Published(TypedDict, total=False):
     call: Call | None
     children: list[Child] | None
     output_values: Json | None
+    pruning_generation: int | None
     repairs: Repairs | None
 
 

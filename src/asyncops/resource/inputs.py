@@ -33,7 +33,7 @@ def unready(record: Record | None, ref: Ref, home: str) -> Stop | None:
         return absent(ref)
     if record.deleting:
         return waiting(f"{ref.seen_from(home)} is being deleted.")
-    return None if record.ready else waiting(f"{ref.seen_from(home)} is not Ready.", routine=True)
+    return None if record.readable else waiting(f"{ref.seen_from(home)} is not Ready.", routine=True)
 
 
 def absent(ref: Ref) -> Stop:

@@ -12,7 +12,18 @@ from asyncops.kube.api import Ref
 from asyncops.plan.offline import check
 from asyncops.stack.render import MAX_ITEMS
 from tests.stack.blueprints import blueprint, checks, each, note, note_ref, owned, render, schema, stack, step
-from tests.support.manifests import PASSWORD, config_map, group, group_id, network, secret, widget, widget_id
+from tests.support.manifests import (
+    PASSWORD,
+    config_map,
+    group,
+    group_id,
+    manifest,
+    network,
+    secret,
+    subnet,
+    widget,
+    widget_id,
+)
 from tests.support.planning import actions, change_of, plan_on, settle
 
 SHOP = step("group", group())
@@ -294,6 +305,84 @@ def test_an_inner_stack_with_data_is_held_and_its_losses_are_shown(rig):
     assert approve(rig) == ["Deletes Stack/a.", "Deletes AzureResource/a."]
     rig.wait(ref)
     assert [lost.id for lost in rig.cloud.destroyed] == [widget_id("a")]
+
+
+@pytest.mark.parametrize("case", ["inner", "innermost", "gone"])
+def test_an_inner_stacks_own_policy_holds_an_outer_one_that_prunes_it(rig, case):
+    guarded = blueprint(step("thing", widget()), name="data", prune="OnApproval")
+    between = blueprint(step("data", stack("data", "data")), name="between")
+    inner = step("inner", stack("between" if case == "innermost" else "data", "inner"))
+    _, source, _ = settle(rig, group(), guarded, between)
+    ref = converge(rig, blueprint(inner, note("a")))
+    if case == "gone":
+        rig.delete(source)
+    assert "waits for `asyncops approve" in " ".join(change_of(plan_on(rig, blueprint()), "shop").notes)
+    rig.apply(blueprint())
+    rig.run(600)
+    assert (rig.reason(ref), owned(rig.status(ref))) == ("DeletionHeld", {"Stack/inner"})
+    assert "It would prune Stack/inner, and Blueprint/data " in rig.condition(ref)["message"]
+    assert rig.cloud.destroyed == []
+    assert approve(rig)[-1] == "Deletes AzureResource/thing."
+    rig.wait(ref)
+    assert [lost.id for lost in rig.cloud.destroyed] == [widget_id()]
+
+
+def test_an_inner_stack_that_guards_no_data_is_pruned_at_once(rig):
+    plain = blueprint(step("thing", widget()), name="plain")
+    settle(rig, group(), plain, blueprint(note("a"), name="notes", prune="OnApproval"))
+    ref = converge(rig, blueprint(*(step(name, stack(name, name)) for name in ("plain", "notes"))))
+    rig.apply(blueprint())
+    rig.run(600)
+    assert (rig.reason(ref), owned(rig.status(ref))) == ("Succeeded", set())
+
+
+def firewall(name="plan", **spec):
+    """Azure does not delete a network security group while a subnet uses it."""
+    place = {"owner": {"name": "shop"}, "location": "westeurope"}
+    rules = step("rules", manifest("NetworkSecurityGroup", "$[parameters.rules]", place, {}))
+    return blueprint(rules, name=name, outputs={"id": "$[steps.rules.status.id]"}, **spec)
+
+
+def behind(rules, **more):
+    return subnet(properties={"networkSecurityGroup": {"id": rules}}, **more)
+
+
+@pytest.mark.parametrize("case", ["outside", "sibling", "outside the outer one"])
+def test_a_reader_moves_on_while_the_stack_prunes_what_it_used(rig, case):
+    inner, passed = (
+        step("inner", stack("inner", "inner", rules="$[parameters.rules]")),
+        "$[steps.inner.status.outputValues.id]",
+    )
+    plan = {
+        "outside": firewall(),
+        "sibling": blueprint(inner, step("subnet", behind(passed))),
+        "outside the outer one": blueprint(inner, outputs={"id": passed}),
+    }[case]
+    settle(rig, group(), network(), firewall("inner"))
+    ref = converge(rig, plan, rules="old")
+    if case != "sibling":
+        settle(rig, behind("$(shop.id)", inputs=READER["spec"]["inputs"]))
+    rig.apply(stack(rules="new"))
+    assert "pruningGeneration" not in rig.wait(ref, seconds=120)
+    assert [lost.id.rpartition("/")[2] for lost in rig.cloud.destroyed] == ["old"]
+
+
+def test_a_held_inner_stack_offers_its_outputs_and_keeps_the_outer_one_from_ready_and_pruning(rig):
+    data = blueprint(each("things", widget("$[item]")), name="data", outputs=IDS, prune="OnApproval")
+    inner = step("inner", stack("data", "inner", names="$[parameters.names]"))
+    outputs = {"size": "$[length(steps.inner.status.outputValues.ids)]"}
+    reader = widget("reader", inputs=READER["spec"]["inputs"], properties={"size": "$(shop.size)"})
+    settle(rig, group(), data)
+    ref = converge(rig, blueprint(inner, NOTES, outputs=outputs), names=["a", "b"])
+    settle(rig, reader)
+    rig.apply(stack(names=["b"]))
+    rig.run(30)
+    assert rig.cloud.resource(widget_id("reader"))["properties"]["size"] == 1
+    assert (rig.reason(ref), checks(rig.status(ref))["inner"]) == ("DependencyNotReady", "Waiting")
+    assert rig.get(note_ref("a")) and rig.cloud.destroyed == []
+    rig.annotate(thing("b"), "skip", "true")
+    rig.run(30)
+    assert "pruningGeneration" not in rig.status(ref)
 
 
 def test_an_approval_covers_only_the_children_that_it_showed(rig):

@@ -81,6 +81,11 @@ def assess(work: Work, want: Want, walk: Walk, wave: Wave) -> Snapshot[Work]:
     }
     owned = [ref_of(child) for child in walk.inventory.children]
     repairs = repairs.but(count=repairs.count + 1) if repairs else status.repairs
+    only_prunes = present and walk.has_current_outputs and not in_sync
+    published = Published(
+        children=walk.inventory.stored,
+        pruning_generation=request.obj["metadata"]["generation"] if only_prunes else None,
+    )
     return Snapshot(
         status=status,
         facts=facts,
@@ -89,7 +94,7 @@ def assess(work: Work, want: Want, walk: Walk, wave: Wave) -> Snapshot[Work]:
         problems={topic: problem for topic, problem in problems.items() if problem},
         results=[*walk.results, *going, *_failed_step(status, goal, to_apply)],
         events=wave.events,
-        published=Published(children=walk.inventory.stored) | (walk.published if present else Published()),
+        published=published | walk.published if present else published,
         intended=Published(children=intended.stored, repairs=repairs),
         doing=doing,
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from asyncops.api import names
 from asyncops.api.names import Json
+from asyncops.api.status import Status
 
 
 class Unready(NamedTuple):
@@ -36,6 +37,15 @@ def unready(obj: Json) -> Unready | None:
         return rule(obj)
     ready = _condition(obj, "Ready", "False") or _condition(obj, "Ready", "Unknown")
     return _quote(ready) if ready else None
+
+
+def only_prunes(obj: Json) -> bool:
+    """Whether it is a Stack whose outputs are current, and which only pruning keeps from Ready."""
+    metadata = obj["metadata"]
+    if (obj["apiVersion"], obj["kind"]) != (names.API_VERSION, names.STACK_KIND):
+        return False
+    current = Status.of(obj).pruning_generation == metadata["generation"]
+    return current and not metadata.get("deletionTimestamp")
 
 
 def _status(obj: Json) -> Json:

@@ -22,7 +22,7 @@ from asyncops.stack.blueprint import Step, StepCycle
 from asyncops.stack.children import SUCCEEDS, Children, annotation, same_intent
 from asyncops.stack.inventory import Inventory, ref_of
 from asyncops.stack.namespace import is_namespace, namespace_ref, require_served, require_usable
-from asyncops.stack.readiness import unready
+from asyncops.stack.readiness import only_prunes, unready
 from asyncops.stack.render import Rendered, Renderer, identity
 
 
@@ -60,6 +60,12 @@ class Walk:
         """The Blueprint is missing, or fails to render."""
         self.stops: dict[tuple[str, Ref | None], tuple[Rendered, Stop]] = {}
         """By step and child, why it is not ready."""
+        self.still_pruning: dict[str, Problem] = {}
+        """By step, an inner Stack that has only pruning left to do.
+
+        Later steps read its outputs, since its old children may be unable to go until they have. This
+        Stack is not Ready meanwhile, and prunes nothing, since those children may need its own old ones.
+        """
         self.published = Published()
         """It has the outputs, once every step is ready."""
         self._missing_output: Problem | None = None
@@ -98,12 +104,18 @@ class Walk:
         stops = [(step.name, stop) for step, stop in self.stops.values() if not _is_refusal(stop)]
         failed = [each for each in stops if each[1].gate is not Gate.WAIT]
         waits = [stop.problem.but(step=name) for name, stop in failed[::-1] or stops]
-        return [*waits, self._missing_output] if self._missing_output else waits
+        return [*waits, *filter(None, [self._missing_output]), *self.still_pruning.values()]
+
+    @property
+    def has_current_outputs(self) -> bool:
+        """Whether the Stack has outputs, and nothing but pruning can still change."""
+        applying = any(visit.apply for visit in self.visits)
+        return self.published.get("output_values") is not None and not (self.stops or applying)
 
     def unwanted(self) -> list[Child]:
         """The children to prune. Any step may be a successor, so there is none until each is ready."""
         unsettled = self.stops or (self._foresight is None and any(visit.apply for visit in self.visits))
-        return [] if unsettled or self._missing_output else self.leavers
+        return [] if unsettled or self._missing_output or self.still_pruning else self.leavers
 
     def stop(self, step: Rendered, stop: Stop) -> None:
         """Records why a step is not ready. Its items share one check, where a failed one speaks first."""
@@ -165,6 +177,8 @@ class Walk:
             with self._judging(rendered):
                 ready.append(await self._visit(rendered))
         if len(ready) == len(made):
+            if pruning := self.still_pruning.get(step.name):
+                self._note(Result(step.name, Gate.WAIT, pruning.message))
             renderer.offer(step, ready)
             self._ready.add(step.name)
 
@@ -221,8 +235,11 @@ class Walk:
             raise waiting(f"{ref} is not applied yet.")
         if why := unready(live):
             # The check of a failed child fails. The Stack only waits, since the child tries again by itself.
-            gate = Gate.INVALID if why.failed else Gate.WAIT
-            raise Stop(gate, Reason.DEPENDENCY_NOT_READY, f"{ref} is not ready. {why.message}", routine=True)
+            gate, message = Gate.INVALID if why.failed else Gate.WAIT, f"{ref} is not ready. {why.message}"
+            stop = Stop(gate, Reason.DEPENDENCY_NOT_READY, message, routine=True)
+            if not only_prunes(live):
+                raise stop
+            self.still_pruning.setdefault(step.name, stop.problem.but(step=step.name))
         return live
 
     async def _find(self, step: Rendered, ref: Ref) -> Json | None:

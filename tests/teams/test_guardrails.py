@@ -67,6 +67,15 @@ def test_a_scope_is_matched_segment_by_segment(resource, allowed):
     assert (Guardrail(guardrail(allow=SCOPES)).out_of_scope(resource, "team-a") is None) == allowed
 
 
+@pytest.mark.parametrize(
+    "name", ["Microsoft.Resources/deploymentScripts", "Microsoft.Solutions/applications"]
+)
+def test_a_type_that_deploys_others_must_be_named_in_full(name):
+    subject = Subject(f"{group_id()}/providers/{name}/any", name, {})
+    assert "name it in full" in Guardrail(guardrail(allow={"types": ["*"]})).breach(subject)
+    assert Guardrail(guardrail(allow={"types": [name]})).breach(subject) is None
+
+
 def as_generic(**properties):
     body = {"location": "westeurope", "kind": "StorageV2", "sku": {"name": "Standard_LRS"}}
     return generic(

@@ -87,6 +87,7 @@ def test_a_document_is_never_shared(rig, kind):
     [
         generic("Microsoft.Authorization/roleAssignments@2022-04-01", "mine", IN_HUB),
         generic("Microsoft.Authorization/locks@2020-05-01", "mine", IN_GROUP),
+        generic("Microsoft.EventGrid/eventSubscriptions@2022-06-15", "mine", IN_GROUP),
         generic("microsoft.resources/TAGS@2021-04-01", "default", IN_GROUP),
         generic("Microsoft.Insights/diagnosticSettings@2021-05-01-preview", "mine", IN_HUB),
         account("theirs", namespace="team-a", owner=IN_GROUP, policy={"mode": "Observe"}),
@@ -97,7 +98,7 @@ def test_a_document_is_never_shared(rig, kind):
             {"namespace": "team-a"},
         ),
     ],
-    ids=["a role", "a lock", "tags", "an extension", "its keys", "its settings"],
+    ids=["a role", "a lock", "its events", "tags", "an extension", "its keys", "its settings"],
 )
 def test_a_guest_neither_governs_nor_reads_what_is_shared(rig, obj):
     settle(rig, group("platform", namespace="platform", share=OPEN), hub(**OPEN)[1])

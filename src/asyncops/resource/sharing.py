@@ -15,8 +15,25 @@ from asyncops.lifecycle.facts import Gate, Want
 from asyncops.lifecycle.snapshot import Stop
 from asyncops.resource.manifest import MAX_OWNERS, Manifest
 
-# These providers' resources give rights over, lock, tag or deploy into the scope that they are put at.
-_GOVERNING = ("microsoft.authorization/", "microsoft.resources/", "microsoft.managedservices/")
+# A type that starts with one of these governs, watches or deploys into the scope that it is put at. Only its
+# type tells it from a group's own child. They are among the extension types in MicrosoftDocs/azure-docs,
+# articles/azure-resource-manager/management/extension-resource-types.md.
+_GOVERNING = (
+    "microsoft.advisor/",
+    "microsoft.authorization/",
+    "microsoft.blueprint/",
+    "microsoft.consumption/",
+    "microsoft.costmanagement/",
+    "microsoft.customproviders/associations",
+    "microsoft.eventgrid/eventsubscriptions",
+    "microsoft.insights/datacollectionruleassociations",
+    "microsoft.insights/diagnosticsettings",
+    "microsoft.maintenance/configurationassignments",
+    "microsoft.managedservices/",
+    "microsoft.policyinsights/",
+    "microsoft.resources/",
+    "microsoft.security/assessments",
+)
 
 
 def require_consent(cache: Cache, manifest: Manifest, only: Callable[[Ref], bool] = lambda ref: True) -> None:

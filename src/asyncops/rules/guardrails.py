@@ -3,28 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
 from asyncops.api import names
 from asyncops.api.names import Json
+from asyncops.api.words import some
 from asyncops.rules import caseless, changes
 from asyncops.values import paths
 from asyncops.values.bodies import dig
 
 NAMESPACE = "$(namespace)"
-# A template makes resources of any type, which we never see: see `DeploymentProperties.template` in
-# azure-mgmt-resource-deployments, and `DeploymentStackProperties` in azure-mgmt-resource-deploymentstacks.
-_TEMPLATES = ("microsoft.resources/deployments", "microsoft.resources/deploymentstacks")
+# Each of these runs a template or a script, which makes resources of any type that we never see.
+_TEMPLATES = (
+    # The sources are `DeploymentProperties.template` and `DeploymentStackProperties.template`, in the
+    # reference of azure-mgmt-resource (MicrosoftDocs/azure-docs-sdk-python).
+    "microsoft.resources/deployments",
+    "microsoft.resources/deploymentstacks",
+    # The other sources are under articles/ in MicrosoftDocs/azure-docs.
+    "microsoft.resources/deploymentscripts",  # azure-resource-manager/templates/deployment-script-template.md
+    "microsoft.solutions/applications",  # azure-resource-manager/managed-applications/overview.md
+    "microsoft.blueprint/blueprintassignments",  # governance/blueprints/overview.md
+    "microsoft.devtestlab/labs/users/environments",  # devtest-labs/devtest-lab-create-environment-from-arm.md
+)
 # A cluster lists its pools under another name than their type has (azure-mgmt-containerservice).
 _COLLECTIONS = {"agentPoolProfiles": "agentPools"}
 _NAMED = 8
 
 
-class Subject(NamedTuple):
+class _Part(NamedTuple):
+    """One resource as the rules read it: its body is folded, and has its `id`, `name` and `type`."""
+
+    type: str
+    body: Json
+    remark: str
+    """What a breach of this part adds to its message."""
+
+
+@dataclass(frozen=True)
+class Subject:
     """What an object asks for, with its expressions resolved."""
 
     id: str
@@ -34,6 +55,33 @@ class Subject(NamedTuple):
     """The lists of the body that hold resources of child types."""
     ignored: Sequence[paths.Path] = ()
     """The paths that only a create sends."""
+
+    @cached_property
+    def parts(self) -> list[_Part]:
+        """All that must pass, worked out once for all Guardrails. It raises `caseless.Ambiguous`."""
+        body = caseless.folded(self.body)
+        parts = list(self._with_children(body))
+        if (enforced := reduce(changes.without_path, self.ignored, body)) != body:
+            parts += self._with_children(enforced, " (That rests on a path in policy.ignoreChanges.)")
+        return parts
+
+    def _with_children(self, body: Json, remark: str = "") -> Iterator[_Part]:
+        """A subnet that its network lists is judged as a subnet."""
+
+        def part(resource_id: str, arm_type: str, own: Json) -> _Part:
+            known = {"id": resource_id, "name": resource_id.rpartition("/")[2], "type": arm_type}
+            return _Part(arm_type, own | caseless.folded(known), remark)
+
+        yield part(self.id, self.type, body)
+        for path in self.embedded:
+            field, listed = path.rpartition(".")[2], dig(body, path.lower())
+            collection = _COLLECTIONS.get(field, field)
+            for child in listed if isinstance(listed, list) else ():
+                if isinstance(child, dict):
+                    own = child if "properties" in child else {"properties": child}
+                    yield part(
+                        f"{self.id}/{collection}/{child.get('name')}", f"{self.type}/{collection}", own
+                    )
 
 
 class _Rule(NamedTuple):
@@ -102,34 +150,24 @@ class Guardrail:
         if not self._rules and self._allow.keys() <= {"scopes"} and subject.type.lower() not in _TEMPLATES:
             return None
         try:
-            body = caseless.folded(subject.body)
+            parts = subject.parts
         except caseless.Ambiguous as error:
             return f"The body has the key {error} twice, in different cases."
-        if why := self._judge_whole(subject._replace(body=body), unknown):
-            return why
-        enforced = reduce(changes.without_path, subject.ignored, body)
-        why = self._judge_whole(subject._replace(body=enforced), unknown) if enforced != body else None
-        return why and f"{why} (That rests on a path in policy.ignoreChanges.)"
+        return next((why + part.remark for part in parts if (why := self._judge(part, unknown))), None)
 
-    def _judge_whole(self, subject: Subject, unknown: str | None) -> str | None:
-        return next(filter(None, (self._judge(part, unknown) for part in _with_children(subject))), None)
-
-    def _judge(self, subject: Subject, unknown: str | None) -> str | None:
-        types, locations = self._allow.get("types"), self._allow.get("locations")
-        if subject.type.lower() in _TEMPLATES and subject.type.lower() not in map(str.lower, types or ()):
-            return f"{subject.type} can make any resource, so allow.types must name it in full."
-        if types is not None and not _matches(subject.type, types):
-            return f"The type {subject.type} is not allowed. These are: {_listed(types)}."
-        known = {"id": subject.id, "name": subject.id.rpartition("/")[2], "type": subject.type}
-        body = subject.body | caseless.folded(known)
+    def _judge(self, part: _Part, unknown: str | None) -> str | None:
+        types, locations, body = self._allow.get("types"), self._allow.get("locations"), part.body
+        if part.type.lower() in _TEMPLATES and part.type.lower() not in map(str.lower, types or ()):
+            return f"{part.type} can make any resource, so allow.types must name it in full."
+        if types is not None and not _matches(part.type, types):
+            return f"The type {part.type} is not allowed. These are: {_listed(types)}."
         if "location" in body and not _is_unknown(body["location"], unknown):
-            body["location"] = location = str(body["location"]).replace(" ", "")
-            if locations is not None and not _matches(
-                location, (each.replace(" ", "") for each in locations)
-            ):
+            body = body | {"location": str(body["location"]).replace(" ", "")}
+            allowed = (each.replace(" ", "") for each in locations or ())
+            if locations is not None and not _matches(body["location"], allowed):
                 return f"Its location is not allowed. These are: {_listed(locations)}."
         for rule in self._rules:
-            if _matches(subject.type, rule.types) and (failure := _failure(rule, body, unknown)):
+            if _matches(part.type, rule.types) and (failure := _failure(rule, body, unknown)):
                 return failure
         return None
 
@@ -155,22 +193,6 @@ def _failure(rule: _Rule, body: Json, unknown: str | None) -> str | None:
         return f"{rule.message} (It cannot be evaluated: {type(error).__name__}.)"
 
 
-def _with_children(subject: Subject) -> Iterator[Subject]:
-    """A subnet that its network lists is judged as a subnet."""
-    yield subject
-    for path in subject.embedded:
-        field, listed = path.rpartition(".")[2], dig(subject.body, path.lower())
-        collection = _COLLECTIONS.get(field, field)
-        for child in listed if isinstance(listed, list) else ():
-            if isinstance(child, dict):
-                child_id = f"{subject.id}/{collection}/{child.get('name')}"
-                yield Subject(
-                    child_id,
-                    f"{subject.type}/{collection}",
-                    child if "properties" in child else {"properties": child},
-                )
-
-
 def _matches(text: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(text.lower(), glob.lower()) for glob in globs)
 
@@ -180,4 +202,4 @@ def _is_unknown(value: Any, unknown: str | None) -> bool:
 
 
 def _listed(texts: Sequence[str]) -> str:
-    return (", ".join(texts[:_NAMED]) or "none") + (" and others" if len(texts) > _NAMED else "")
+    return some(texts, _NAMED) or "none"

@@ -128,7 +128,7 @@ def _informed(kind: Kind, facts: Facts) -> Kind:
 
 
 def _blocks(child: Child) -> bool:
-    """One that cannot be deleted would block for ever."""
+    """Whether such a child holds back its parent's deletion. One with no DELETE would do so for ever."""
     removable = child.listable and child.delete and not is_setting(child)
     return removable and not child.arm_type.lower().endswith(_GO_WITH_PARENT)
 

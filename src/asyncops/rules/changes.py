@@ -144,7 +144,7 @@ def without_path(value: Any, pattern: Path) -> Any:
         kept = {key: inner for key, inner in value.items() if rest or not paths.selects(first, key)}
         return {key: without_path(v, rest) if paths.selects(first, key) else v for key, v in kept.items()}
     if isinstance(value, list) and rest:
-        labelled = zip(paths.items(value), value, strict=True)
+        labelled = paths.children(value)
         return [
             without_path(inner, rest) if paths.selects(first, item) else inner for item, inner in labelled
         ]

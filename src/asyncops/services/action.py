@@ -47,7 +47,7 @@ class ActionDriver:
         self._connect = partial(connect, backends)
 
     def want(self, obj: Json) -> Want:
-        """The finalizer follows the first status, so one that stands alone shows a lost status."""
+        """The finalizer is added after the first status, so a finalizer with no status shows a lost one."""
         metadata = obj["metadata"]
         if metadata.get("deletionTimestamp"):
             return Want.ORPHAN
@@ -107,13 +107,13 @@ class ActionDriver:
 
 
 def _goal(request: Request) -> str:
-    """A changed input is no reason to call again."""
+    """Only an edit or a reset makes a new goal, since a changed input is no reason to call again."""
     reset = (request.status.handled or {}).get("reset", "")
     return request.redactor.digest([request.obj["metadata"].get("generation", 1), reset])
 
 
 async def _owner_takes_calls(seen: Observed) -> Observed:
-    """One that is stopped does, or it could never be started."""
+    """An owner takes calls if it is Ready. A stopped one does too, or it could never be started."""
     owner, cache = seen.manifest.owner, seen.request.cluster.cache
     record = cache.get(owner) if owner else None
     stopped = record and record.reason == Reason.STOPPED and record.current and not record.deleting

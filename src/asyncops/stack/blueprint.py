@@ -14,7 +14,7 @@ from asyncops.crds import MAX_STEPS
 from asyncops.values.expressions import Expression, expressions_in
 
 SCOPE = ("stack", "parameters", "steps", "images")
-RESERVED = ("finalizer", "annotations", "blueprint")  # the Stack's own checks
+RESERVED = ("finalizer", "annotations", "blueprint")  # The Stack's own checks have these names.
 
 
 class StepCycle(InvalidSpec):
@@ -25,7 +25,7 @@ class StepCycle(InvalidSpec):
 class Step:
     name: str
     after: tuple[str, ...]
-    """Those that it names, and those that it reads."""
+    """The steps that it waits for: those that it names, and those that it reads."""
     when: Any
     template: Json
     for_each: Any = None
@@ -36,7 +36,7 @@ class Step:
 
 
 def ordered_steps(spec: Json) -> list[Step]:
-    """Each comes after all that it waits for."""
+    """Each step comes after all those that it waits for."""
     given = spec.get("steps") or []
     if len(given) > MAX_STEPS:
         raise InvalidSpec(f"The Blueprint has {len(given)} steps, and the limit is {MAX_STEPS}.")

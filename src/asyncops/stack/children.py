@@ -16,12 +16,13 @@ from asyncops.controller.driver import Request
 from asyncops.kube.api import Conflict, KubeError, Ref, version
 from asyncops.lifecycle.facts import Gate
 from asyncops.lifecycle.snapshot import Stop
+from asyncops.stack.outputs import is_secret
 
-DIGEST = "asyncops.io/applied"  # of all that was applied, so that a field that is dropped shows as a change
+DIGEST = "asyncops.io/applied"  # It covers all that was applied, so a dropped field shows as a change.
 SUCCEEDS = "asyncops.io/succeeds"  # It shows that the Stack set take-over-from, and not the Blueprint.
 RETIRED = "asyncops.io/retired"  # It shows that the Stack set skip, and not a user.
 MAX_LABEL = 63
-_ABSENT = "1"  # no stored object has this version, so an apply that names it can only create
+_ABSENT = "1"  # No stored object has this version, so an apply that names it can only create.
 
 
 class Children:
@@ -33,7 +34,7 @@ class Children:
         self._newly_reset = stored.get("reset") != (request.status.handled or {}).get("reset")
 
     async def locate(self, ref: Ref) -> Ref:
-        """Without its namespace, if the kind has none."""
+        """Returns the reference without its namespace, if the kind has none."""
         served = self.request.settings.kinds
         if _stored(ref) and served and ref.kind not in served:
             message = f"This operator does not serve {ref.kind}. Add it to ASYNCOPS_KINDS."
@@ -93,12 +94,9 @@ class Children:
         if _within(wanted, live) or self._verified.get(ref) == version(live):
             return True
         try:
-            outcome = await self._cluster.preview(conditional(wanted, live))
-        except Conflict:
-            await self.read(ref, fresh=True)
-            raise
+            outcome = await self._preview(wanted, live)
         except KubeError as error:
-            if error.transient:
+            if error.transient or isinstance(error, Conflict):
                 raise
             return False
         if same := _substance(outcome) == _substance(live):
@@ -106,12 +104,9 @@ class Children:
         return same
 
     async def require_valid(self, wanted: Json, live: Json) -> None:
-        """Asks the API server, by a dry run."""
+        """Raises `Stop` if the API server, asked by a dry run, would refuse the object."""
         try:
-            await self._cluster.preview(conditional(wanted, live))
-        except Conflict:
-            await self.read(Ref.of(live), fresh=True)
-            raise
+            await self._preview(wanted, live)
         except KubeError as error:
             reason, message = refusal(Ref.of(live), error)
             if reason is Reason.DEPENDENCY_NOT_READY:
@@ -121,6 +116,14 @@ class Children:
     def note_applied(self, wanted: Json, result: Json | None) -> None:
         if result and not _within(wanted, result):
             self._verified[Ref.of(wanted)] = version(result)
+
+    async def _preview(self, wanted: Json, live: Json) -> Json:
+        """After a conflict the child is read afresh, so that the next pass does not meet it again."""
+        try:
+            return await self._cluster.preview(conditional(wanted, live))
+        except Conflict:
+            await self.read(Ref.of(live), fresh=True)
+            raise
 
     def _names_us(self, live: Json, owner: Json) -> bool:
         return (
@@ -166,7 +169,7 @@ def _label(name: str) -> str:
 
 
 def conditional(wanted: Json, live: Json | None) -> Json:
-    """So that an object which someone else has just made is never taken."""
+    """Ties an apply to the version that was read, so it never takes what someone else has just made."""
     held = {"resourceVersion": str(version(live)), "uid": live["metadata"]["uid"]} if live else {}
     return {**wanted, "metadata": {**wanted["metadata"], "resourceVersion": _ABSENT, **held}}
 
@@ -176,7 +179,7 @@ def _with_encoded_data(obj: Json) -> Json:
     obj = dict(obj)
     texts, data = obj.get("stringData"), obj.get("data") or {}
     if (
-        (obj["apiVersion"], obj["kind"]) == ("v1", "Secret")
+        is_secret(obj)
         and isinstance(texts, dict)
         and isinstance(data, dict)
         and all(isinstance(text, str) for text in texts.values())

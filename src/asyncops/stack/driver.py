@@ -36,8 +36,7 @@ class StackDriver:
         self._verified: dict[Ref, int] = {}
 
     def want(self, obj: Json) -> Want:
-        metadata = obj["metadata"]
-        skipped = (metadata.get("annotations") or {}).get(names.SKIP) == "true"
+        metadata, skipped = obj["metadata"], annotation(obj, names.SKIP) == "true"
         if not metadata.get("deletionTimestamp"):
             return Want.SKIP if skipped else Want.PRESENT
         return Want.ORPHAN if skipped or "orphan" in (metadata.get("finalizers") or ()) else Want.DELETE

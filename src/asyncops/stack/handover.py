@@ -94,7 +94,7 @@ class _Finder:
         return bool(visit.apply or self._leavers or annotation(visit.live, RETIRED))
 
     def _taking_from(self, visit: Visit, tag: str) -> Visit:
-        """A take-over works once, so one that is needed again is first removed."""
+        """A value of `take-over-from` works once, so one that is needed again is first removed."""
         status = Status.of(visit.live) if visit.live else None
         spent = status and (status.handled or {}).get("takeOverFrom") == tag
         lost = status and status.ready and status.ready.reason == Reason.ALREADY_CLAIMED

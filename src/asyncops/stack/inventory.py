@@ -49,7 +49,7 @@ class Inventory:
         self._known = True
 
     def forget(self, ref: Ref) -> None:
-        """Whatever came after it now comes after what it did."""
+        """When a step loses its last child, the steps after it inherit its `after`, so the order holds."""
         gone = self._entries.pop(identity(ref), None)
         if gone and all(child.step != gone.step for child in self._entries.values()):
             for key, child in self._entries.items():
@@ -58,7 +58,7 @@ class Inventory:
 
 
 def last_wave(children: list[Child]) -> list[Child]:
-    """Those that no other comes after. Namespaces go last of all."""
+    """The children that may go first, since no other comes after them. Namespaces go last of all."""
     children = [child for child in children if not is_namespace(ref_of(child))] or children
     needed = {step for child in children for step in child.after if step != child.step}
     # Entries from two versions of a Blueprint can form a cycle.

@@ -13,7 +13,7 @@ from asyncops.stack.blueprint import Step, blaming, steps_read
 from asyncops.values.expressions import Expression, expressions_in
 from asyncops.values.redaction import SECRET_SETTING, Redactor, strings
 
-MAX_SIZE = 256 * 1024  # bytes of JSON
+MAX_SIZE = 256 * 1024  # The size is in bytes of JSON.
 _PUBLIC = (["metadata", "name"], ["metadata", "namespace"], ["status", "id"])
 _CHAINS = ("subexpression", "index_expression", "projection", "flatten")
 _ANY = ""  # It stands in a path for whatever is not a plain field.

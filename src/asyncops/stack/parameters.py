@@ -62,7 +62,7 @@ def _time_limit() -> Iterator[None]:
         )
 
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield  # There is no such timer here, which is never where the operator runs its passes.
+        yield  # The timer needs Unix and the main thread, which is where the operator runs its passes.
         return
     before = signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)

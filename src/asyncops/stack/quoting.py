@@ -32,11 +32,9 @@ Pieces = Sequence[str | Value]
 
 
 def joiner(template: names.Json, place: Place) -> Callable[[Pieces], str]:
-    """By who reads `$(...)` at this place in the object: this operator, the kubelet, or nobody."""
-    if template.get("apiVersion") == names.API_VERSION and template.get("kind") not in (
-        "Stack",
-        *names.CLUSTER_KINDS,
-    ):
+    """The quoting depends on who reads `$(...)` at this place: this operator, the kubelet, or nobody."""
+    ours = template.get("apiVersion") == names.API_VERSION
+    if ours and template.get("kind") not in (names.STACK_KIND, *names.CLUSTER_KINDS):
         in_body = len(place) > 1 and place[0] == "spec" and place[1] not in OWN_FIELDS - {"extra"}
         return _for_azure if in_body or place[:3] == ("spec", "outputs", "data") else _plain
     in_pod = any(key in _CONTAINERS and place[at + 1 :] in _POD_FIELDS for at, key in enumerate(place))

@@ -47,9 +47,9 @@ async def next_wave(
     unwanted: list[Child],
     gone: Collection[Ref] = (),
 ) -> Wave:
-    """Drops from the inventory what is gone, or is no longer the Stack's to delete.
+    """It also drops from the inventory what is gone, or is no longer the Stack's to delete.
 
-    `plan` says what will be `gone`.
+    A plan gives `gone`, the objects that its earlier waves would have deleted.
     """
     deleting = bool(request.obj["metadata"].get("deletionTimestamp"))
     present: list[tuple[Child, Json]] = []

@@ -22,12 +22,12 @@ from asyncops.values import paths
 from asyncops.values.bodies import dig
 from asyncops.values.expressions import OMIT, Expression, expressions_in, scan
 
-MAX_OBJECT = 2**20  # bytes of JSON
+MAX_OBJECT = 2**20  # Sizes are in bytes of JSON.
 MAX_TOTAL = 4 * 2**20
 MAX_ITEMS = 1000  # The limit is for all of a Stack's steps together, since its status lists every child.
-MAX_DEPTH = 64  # maps within maps, in one rendered object
-MAX_NESTING = 100  # maps and lists, in a whole spec
-WITHIN = "asyncops.io/within-blueprints"  # on a Stack that a Stack made
+MAX_DEPTH = 64  # It counts maps within maps, in one rendered object.
+MAX_NESTING = 100  # It counts maps and lists, in a whole spec.
+WITHIN = "asyncops.io/within-blueprints"  # An inner Stack lists here the Blueprints of the outer ones.
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _NAME = re.compile(r"(?!\.\.?$)[^/%\s]{1,253}")
 
@@ -40,7 +40,7 @@ class Rendered:
     after: tuple[str, ...]
     """The steps that must be ready first. One that is left out is replaced by its own."""
     ref: Ref | None = None
-    """Often known while it still waits. It has a namespace even if the kind turns out to have none."""
+    """It is often known while the step waits, and has a namespace even if the kind turns out to have none."""
     obj: Json | None = None
     waiting: str | None = None
     unset_image: str | None = None
@@ -53,7 +53,7 @@ class Rendered:
 
 
 class Renderer:
-    """A caller finds the children as it goes.
+    """Renders a Stack step by step, since a later step reads the live children of earlier ones.
 
     It calls `render` for each of `steps`, and `offer` with that step's children. Then it asks for `outputs`.
     """
@@ -224,7 +224,7 @@ class Renderer:
             for key, value in self._annotations.items()
             if key.startswith(self._prefixes) and key != LAST_APPLIED
         } | (given.get("annotations") or {})
-        if (ref.api_version, ref.kind) == (names.API_VERSION, "Stack"):
+        if (ref.api_version, ref.kind) == (names.API_VERSION, names.STACK_KIND):
             if isinstance(spec := obj.get("spec"), dict) and spec.get("blueprint") in self._lineage:
                 raise InvalidSpec(f"a Stack of {spec['blueprint']} cannot hold another, at any depth.")
             annotations[WITHIN] = " ".join(self._lineage)
@@ -241,7 +241,7 @@ class Renderer:
         return obj
 
     def _fill(self, node: Any, template: Json, place: Place = (), *, data: bool = False) -> Any:
-        """`data`: the node was brought in, so it is quoted, and not expanded."""
+        """Expands a node. With `data` it is an expression's value, so it is quoted and not expanded."""
         if len(place) > MAX_DEPTH:
             raise InvalidSpec(f"it is nested more than {MAX_DEPTH} deep.")
         if isinstance(node, dict):
@@ -312,7 +312,7 @@ class Renderer:
 
 
 def identity(ref: Ref) -> tuple[str, ...]:
-    """The same under every version of the kind."""
+    """Names an object in a way that is the same under every version of its kind."""
     return ref.api_version.rpartition("/")[0], ref.kind, ref.namespace, ref.name
 
 

@@ -67,7 +67,7 @@ class Walk:
         Stack is not Ready meanwhile, and prunes nothing, since those children may need its own old ones.
         """
         self.published = Published()
-        """It has the outputs, once every step is ready."""
+        """It holds the Stack's outputs, once every step is ready."""
         self._missing_output: Problem | None = None
         self._ready: set[str] = set()
         self._wanted: set[tuple[str, ...]] = set()
@@ -100,7 +100,7 @@ class Walk:
 
     @property
     def waits(self) -> list[Problem]:
-        """The most telling comes first, which is a child that has failed."""
+        """The problems of the steps that wait. A child that has failed comes first, since it tells most."""
         stops = [(step.name, stop) for step, stop in self.stops.values() if not _is_refusal(stop)]
         failed = [each for each in stops if each[1].gate is not Gate.WAIT]
         waits = [stop.problem.but(step=name) for name, stop in failed[::-1] or stops]

@@ -12,7 +12,8 @@ from asyncops.values import paths
 from asyncops.values.paths import Item, Path
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
-_TRIES = 16
+_TRIES = 16  # An item with no name is compared whole with at most this many others.
+_GUID_PARTS = (8, 4, 4, 4, 12)
 
 
 class Leaf(NamedTuple):
@@ -83,7 +84,7 @@ def aligned(desired: Any, live: Any) -> Any:
 
 
 def alike(desired: Any, live: Any) -> bool:
-    """Looser than equal. What differs only like this is never worth destroying a resource for."""
+    """Whether they differ at most in case, spaces or order, which never justifies a recreation."""
     if isinstance(desired, list) and isinstance(live, list):
         return sorted(map(_folded, desired)) == sorted(map(_folded, live))
     return (not desired and not live) or _folded(desired) == _folded(live)
@@ -147,8 +148,8 @@ def _marks(value: Any, keys: tuple[str, ...] = ()) -> Iterator[Hashable]:
 
 def _same(desired: Any, live: Any, path: Path) -> bool:
     name = path[-1] if isinstance(path[-1], str) else ""
-    if desired == {}:  # sets nothing; but under an id, as for an assigned identity, being there is the point
-        return live is not None or not name.startswith("/")
+    if desired == {}:  # An empty map sets nothing, except under a key that is an id.
+        return live is not None or not paths.is_id_key(name)
     if desired in _EMPTY or live in _EMPTY:
         return desired in _EMPTY and live in _EMPTY
     if isinstance(desired, list) and isinstance(live, list):
@@ -165,13 +166,7 @@ def _normal(value: Any, name: str) -> str:
 
 
 def _is_id(text: str) -> bool:
-    return text.lower().startswith("/subscriptions/") or [len(part) for part in text.split("-")] == [
-        8,
-        4,
-        4,
-        4,
-        12,
-    ]
+    return text.lower().startswith("/subscriptions/") or tuple(map(len, text.split("-"))) == _GUID_PARTS
 
 
 def _folded(value: Any) -> str:

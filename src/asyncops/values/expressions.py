@@ -18,7 +18,7 @@ from asyncops.api.errors import InvalidSpec
 from asyncops.api.names import Json
 
 MAX_LENGTH = 2048
-MAX_RESULT = 2**20  # about the bytes of JSON, as in a Secret
+MAX_RESULT = 2**20  # The size is roughly in bytes of JSON, and the limit is that of a Secret.
 MAX_WORK = 4 * MAX_RESULT
 OMIT: Any = object()
 """What an evaluator returns to leave the whole field out."""

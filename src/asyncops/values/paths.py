@@ -128,7 +128,7 @@ def any_named(value: Any) -> bool:
 
 
 def is_id_key(segment: str | Item) -> bool:
-    """Under a key that is an id, as for an assigned identity, being there is the point."""
+    """A key that is an id, as for an assigned identity, means something even if its value is empty."""
     return isinstance(segment, str) and segment.startswith("/")
 
 

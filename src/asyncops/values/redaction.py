@@ -22,7 +22,7 @@ from asyncops.values.paths import Item, Path
 MASK = "***"
 MAX_MESSAGE = 1024
 MAX_RESOURCE = 32 * 1024
-_SHORT = 6  # a shorter value is matched only as a whole word: "1" is in too many texts
+_SHORT = 6  # A shorter value is matched only as a whole word, since "1" is in too many texts.
 
 _SECRET_NAME = re.compile(
     r"(password|passwd|pwd|secret|connection_?strings?|token|sas_?(url|uri|key)|kubeconfig"
@@ -96,7 +96,7 @@ class Redactor:
         return other
 
     def add_use(self, entries: Json, result: Any) -> None:
-        """What an expression read, and gave. A user name is hidden only where it stands alone."""
+        """Adds what an expression read and gave. A user name is hidden only where it stands alone."""
         hidden = [value for key, value in entries.items() if not _PLAIN_NAME.fullmatch(key)]
         self.add([hidden, result] if hidden else None)
         self._names.update(strings([entries, result]))
@@ -143,7 +143,7 @@ class Redactor:
                 self.mask(key) != key or self.hides((*path, key), inner) for key, inner in value.items()
             )
         if isinstance(value, list):
-            return any(self.hides((*path, item), value[item.position]) for item in paths.items(value))
+            return any(self.hides((*path, item), inner) for item, inner in paths.children(value))
         if isinstance(value, str):
             return value in self._names or self.mask(value) != value
         return value is not None and any(
@@ -184,10 +184,9 @@ class Redactor:
                 if kept(inner, (*path, key)) and not _VOLATILE_NAME.fullmatch(key) and self.mask(key) == key
             }
         if isinstance(value, list):
-            pairs = zip(paths.items(value), value, strict=True)
             return [
                 self._clean(inner, (*path, item), hidden)
-                for item, inner in pairs
+                for item, inner in paths.children(value)
                 if kept(inner, (*path, item))
             ]
         return value
@@ -200,8 +199,7 @@ def _reshaped(value: Any, path: Path, at: Path = ()) -> Iterator[Path]:
     if not isinstance(value, list if isinstance(path[0], Item) else dict):
         yield at
         return
-    members = value.items() if isinstance(value, dict) else zip(paths.items(value), value, strict=True)
-    for segment, inner in members:
+    for segment, inner in paths.children(value):
         if paths.selects(path[0], segment):
             yield from _reshaped(inner, path[1:], (*at, segment))
 

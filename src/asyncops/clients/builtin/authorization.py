@@ -13,12 +13,7 @@ from asyncops.api.observation import Observation
 from asyncops.armid import ArmId
 from asyncops.clients.base import ArmClient
 from asyncops.clients.builtin.roles import BUILT_IN_ROLES
-from asyncops.clients.builtin.sources import (
-    fixed,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, refused, sdk, terraform
 from asyncops.clients.facts import ArmError, Reply, Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in
@@ -39,12 +34,12 @@ class NamedByTag(ArmClient):
     """The GUID in Azure comes from the owner tag, so the name shows whose the resource is."""
 
     def names(self, owner_tag: str) -> tuple[str, str]:
-        """The second is for a new copy that is made before the old one goes."""
+        """Its two possible names. The second is for a new copy that is made before the old one goes."""
         first, second = (str(uuid.uuid5(_NAMES, text)) for text in (owner_tag, f"{owner_tag} twin"))
         return first, second
 
     def default_name(self, object_name: str, owner_tag: str) -> str:
-        return str(uuid.uuid5(_NAMES, owner_tag))
+        return self.names(owner_tag)[0]
 
 
 class GuidNamedClient(NamedByTag):
@@ -68,9 +63,9 @@ class RoleAssignmentClient(NamedByTag):
         self._looked_up: dict[tuple[str, str], str] = {}
 
     async def find_equal(self, arm: Arm, target: Target, body: Json) -> ArmId | None:
-        """The filter is that of RoleAssignmentsOperations.list_for_scope.
+        """Finds an assignment of the same role to the same principal at this very scope.
 
-        It also gives other scopes' grants.
+        The filter is that of RoleAssignmentsOperations.list_for_scope, which gives other scopes' grants too.
         """
         principal = str(dig(body, "properties.principalId"))
         query = {"$filter": "principalId eq '{}'".format(principal.replace("'", "''"))}

@@ -9,11 +9,7 @@ from asyncops.api.names import Json
 from asyncops.api.rules import Change, ChildRule, Move, PathRule
 from asyncops.armid import ArmId
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    fixed,
-    sources,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, sources, terraform
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in

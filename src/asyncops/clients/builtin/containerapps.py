@@ -7,13 +7,7 @@ from asyncops.api.names import Json
 from asyncops.api.observation import Observation, Presence
 from asyncops.api.rules import ChildRule, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    alike,
-    fixed,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import alike, fixed, refused, sdk, terraform
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in
@@ -30,9 +24,7 @@ class AppClient(ArmClient):
     """A GET lists the app's secrets without their values. `secretActions: [listSecrets]` reads them."""
 
     async def before_put(self, arm: Arm, target: Target, body: Json, live: Observation) -> Json:
-        """An update carries other people's secrets, so it needs their values
-        (ContainerAppsOperations.list_secrets).
-        """
+        """An update carries others' secrets, whose values come from ContainerAppsOperations.list_secrets."""
         path = "properties.configuration.secrets"
         secrets = dig(body, path) or []
         bare = [

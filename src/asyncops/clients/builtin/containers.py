@@ -10,15 +10,7 @@ from asyncops.api.kind import KeyPair, Kind, NameRule
 from asyncops.api.observation import Observation
 from asyncops.api.rules import Change, ChildRule, Move, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    EMPTY_CLEARS,
-    alike,
-    fixed,
-    incidental,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import EMPTY_CLEARS, alike, fixed, incidental, refused, sdk, terraform
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in

@@ -12,12 +12,7 @@ from asyncops.api.observation import Observation
 from asyncops.api.rules import Change, ChildRule, Move, PathRule
 from asyncops.clients.base import ArmClient
 from asyncops.clients.builtin.authorization import GUID_NAME, GuidNamedClient
-from asyncops.clients.builtin.sources import (
-    alike,
-    fixed,
-    refused,
-    terraform,
-)
+from asyncops.clients.builtin.sources import alike, fixed, refused, terraform
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in

@@ -9,9 +9,7 @@ from asyncops.api.names import Json
 from asyncops.api.observation import Presence
 from asyncops.api.rules import Change, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    fixed,
-)
+from asyncops.clients.builtin.sources import fixed
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.values.bodies import dig, same_text, with_value

@@ -10,11 +10,7 @@ from asyncops.api.observation import Observation, Presence
 from asyncops.api.rules import Change, ChildRule, Move, PathRule
 from asyncops.armid import ArmId
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    alike,
-    fixed,
-    sdk,
-)
+from asyncops.clients.builtin.sources import alike, fixed, sdk
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in

@@ -7,9 +7,7 @@ from dataclasses import replace
 from asyncops.api.kind import KeyPair, NameRule
 from asyncops.api.rules import Change, ChildRule, Move, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    incidental,
-)
+from asyncops.clients.builtin.sources import incidental
 
 KEYS = ("primaryKey", "secondaryKey", "primaryConnectionString", "secondaryConnectionString")
 ROOT_KEYS = "authorizationRules/RootManageSharedAccessKey/listKeys"

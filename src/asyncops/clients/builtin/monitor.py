@@ -11,12 +11,7 @@ from asyncops.api.observation import Observation, Presence
 from asyncops.api.rules import ChildRule, PathRule
 from asyncops.clients.base import ArmClient
 from asyncops.clients.builtin.privatedns import GlobalClient
-from asyncops.clients.builtin.sources import (
-    incidental,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import incidental, refused, sdk, terraform
 from asyncops.clients.facts import ArmError, Reply, Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in

@@ -14,14 +14,7 @@ from asyncops.clients.builtin.databases import (
     ConfigurationClient,
     server_rules,
 )
-from asyncops.clients.builtin.sources import (
-    alike,
-    incidental,
-    refused,
-    sdk,
-    sources,
-    terraform,
-)
+from asyncops.clients.builtin.sources import alike, incidental, refused, sdk, sources, terraform
 from asyncops.clients.schema import built_in
 
 _VERSION = "2024-12-30"

@@ -6,13 +6,7 @@ from asyncops.api.kind import Kind, NameRule
 from asyncops.api.observation import Presence
 from asyncops.api.rules import Change, ChildRule, Move, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    fixed,
-    refused,
-    sdk,
-    sources,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, refused, sdk, sources, terraform
 from asyncops.clients.schema import built_in
 
 _VERSION = "2026-05-01"

@@ -19,14 +19,7 @@ from asyncops.clients.builtin.databases import (
     DatabaseClient,
     server_rules,
 )
-from asyncops.clients.builtin.sources import (
-    fixed,
-    incidental,
-    refused,
-    sdk,
-    sources,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, incidental, refused, sdk, sources, terraform
 from asyncops.clients.schema import built_in
 from asyncops.values.bodies import dig, same_text, with_value
 

@@ -7,16 +7,13 @@ from asyncops.api.names import Json
 from asyncops.api.rules import ChildRule, StateRule
 from asyncops.clients.base import ArmClient
 from asyncops.clients.builtin.network import network_name
-from asyncops.clients.builtin.sources import (
-    fixed,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, terraform
 from asyncops.clients.facts import Target
 from asyncops.clients.protocol import Arm
 from asyncops.clients.schema import built_in
 
 _VERSION = "2024-06-01"
-# Not SOA: Azure makes that one, and it cannot be deleted.
+# SOA is left out, since Azure makes that record and it cannot be deleted.
 _RECORD_TYPES = ("A", "AAAA", "CNAME", "MX", "PTR", "SRV", "TXT")
 
 

@@ -21,12 +21,7 @@ from asyncops.clients.builtin.messaging import (
     entity_name,
     tier_rule,
 )
-from asyncops.clients.builtin.sources import (
-    fixed,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import fixed, refused, sdk, terraform
 from asyncops.clients.schema import built_in
 
 _VERSION = "2026-01-01"

@@ -6,14 +6,7 @@ from asyncops.api.kind import Kind, NameRule
 from asyncops.api.rules import Change, ChildRule, PathRule, StateRule
 from asyncops.clients.base import ArmClient
 from asyncops.clients.builtin.databases import SERVER_STATE, DatabaseClient
-from asyncops.clients.builtin.sources import (
-    alike,
-    fixed,
-    incidental,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import alike, fixed, incidental, refused, sdk, terraform
 from asyncops.clients.schema import built_in
 
 _VERSION = "2025-01-01"

@@ -10,14 +10,7 @@ from asyncops.api.names import Json
 from asyncops.api.observation import Observation, Presence
 from asyncops.api.rules import ChildRule, PathRule, StateRule
 from asyncops.clients.base import ArmClient
-from asyncops.clients.builtin.sources import (
-    alike,
-    fixed,
-    incidental,
-    refused,
-    sdk,
-    terraform,
-)
+from asyncops.clients.builtin.sources import alike, fixed, incidental, refused, sdk, terraform
 from asyncops.clients.facts import ArmError, Target
 from asyncops.clients.generic import KEEP_THE_PLAN
 from asyncops.clients.protocol import Arm

@@ -109,7 +109,7 @@ class UserReader(Reader):
         return desired | {"managedBy": self.manifest.owner_tag, "signsIn": True, "granted": True}
 
     async def read(self, resource: ResourceId) -> Observation:
-        """A user that cannot be dropped by itself needs no dropping, once its server goes."""
+        """A deleted user that cannot be dropped counts as absent if its server is going too."""
         server, deleted = self.server(resource), self.manifest.deleted
         try:
             if (login := await self.login(resource)) is None:
@@ -281,6 +281,7 @@ class UserWriter(Writer):
         return login
 
     async def _still(self, session: Session, owner: str | None) -> Mark:
+        """Returns the user's mark, unless the user has changed hands since it was read."""
         mark = await session.find(self._name)
         if mark is None or mark.owner != owner:
             raise ServerError("Changed", "The user has changed hands since it was read.", Advice.BUSY)

@@ -43,7 +43,7 @@ class ServerSession:
     def __init__(self, login: Login) -> None:
         self._login, self._thread = login, ThreadPoolExecutor(1, thread_name_prefix="mysql")
         self._connection: pymysql.Connection[Any] | None = None
-        self._habits: tuple[int, ...] = ()
+        self._naming: tuple[int, ...] = ()
 
     async def find(self, name: str) -> Mark | None:
         account = f"HOST = '%' AND {_is('USER', name)}"
@@ -142,7 +142,7 @@ class ServerSession:
     async def _spellings(self, database: str) -> tuple[str, str]:
         """The name as the server stores it, and as a grant must spell it to match no other database."""
         query = "SELECT @@lower_case_table_names = 1, @@partial_revokes"
-        folds, literal = self._habits = self._habits or (await self._run(query))[0]
+        folds, literal = self._naming = self._naming or (await self._run(query))[0]
         stored = database.lower() if folds else database
         return stored, stored if literal else re.sub(r"[\\_%]", r"\\\g<0>", stored)
 

@@ -25,10 +25,8 @@ class VaultOutputs:
         self._arm = arm
 
     async def differs(self, request: Request, manifest: Manifest, entry: VaultEntry) -> bool:
-        store, where = (
-            await self._open(request, manifest, entry),
-            f"{entry.name} in the vault {entry.vault.name}",
-        )
+        store = await self._open(request, manifest, entry)
+        where = f"{entry.name} in the vault {entry.vault.name}"
         found = await store.read(entry.name, deleted=False)
         if entry.value is None or found is None:
             if len((entry.value or "").encode()) > MAX_VALUE:
@@ -57,7 +55,7 @@ class VaultOutputs:
     async def _open(self, request: Request, manifest: Manifest, entry: VaultEntry) -> SecretStore:
         assert isinstance(entry.vault, ArmId)
         store = await SecretStore.open(self._arm, request, manifest, entry.vault)
-        store.marks = True  # The policy is about the object's own resource.
+        store.marks = True  # An output is always tagged: `policy.ownerTag` is about the object's resource.
         return store
 
 

@@ -470,3 +470,11 @@ def test_a_plan_follows_an_output_to_its_reader(rig):
     assert (difference.actual, difference.desired) == (1, 2)
     settle(rig, stack(size=2), reader)
     assert rig.cloud.resource(widget_id("reader"))["properties"]["size"] == 2
+
+
+def test_a_stack_whose_name_is_too_long_for_a_label_still_freezes_its_children(rig):
+    _, ref = settle(rig, blueprint(SHOP), stack(name="n" * 64))
+    rig.annotate(ref, "frozen-until", "2999-01-01T00:00:00Z")
+    rig.apply(blueprint(step("group", group(tags={"new": "tag"}))))
+    rig.run(60)
+    assert rig.reason(GROUP) == "Frozen"

@@ -113,7 +113,9 @@ def enclosing_stacks(request: Request) -> Iterator[Record]:
     obj, visited = request.obj, set()
     while True:
         labels: Json = obj["metadata"].get("labels") or {}
-        ref = Ref("Stack", labels.get(names.STACK_NAMESPACE, ""), labels.get(names.STACK, ""))
+        if "_" in (name := labels.get(names.STACK, "")):  # A name that is too long for a label is annotated.
+            name = (obj["metadata"].get("annotations") or {}).get(names.STACK, "")
+        ref = Ref("Stack", labels.get(names.STACK_NAMESPACE, ""), name)
         if ref in visited or (record := request.cluster.cache.get(ref)) is None:
             return
         yield record

@@ -81,6 +81,8 @@ class Children:
             metadata["ownerReferences"] = [
                 {**owner, "uid": self.request.status.uid, "controller": True, "blockOwnerDeletion": True}
             ]
+        if self._labels[names.STACK] != stack.name:  # The label is cut short, so this gives the whole name.
+            metadata["annotations"] = metadata.get("annotations", {}) | {names.STACK: stack.name}
         if succeeds:
             taking = dict.fromkeys((SUCCEEDS, names.TAKE_OVER_FROM), succeeds)
             metadata["annotations"] = metadata.get("annotations", {}) | taking

@@ -36,8 +36,7 @@ class StackDriver:
         self._verified: dict[Ref, int] = {}
 
     def want(self, obj: Json) -> Want:
-        metadata = obj["metadata"]
-        skipped = (metadata.get("annotations") or {}).get(names.SKIP) == "true"
+        metadata, skipped = obj["metadata"], annotation(obj, names.SKIP) == "true"
         if not metadata.get("deletionTimestamp"):
             return Want.SKIP if skipped else Want.PRESENT
         return Want.ORPHAN if skipped or "orphan" in (metadata.get("finalizers") or ()) else Want.DELETE
@@ -65,7 +64,7 @@ class StackDriver:
                 wave = await next_wave(request, children, walk.inventory, unwanted)
         except Stop as stop:  # A child that is to go cannot be read.
             wave = Wave(unreadable=stop.problem)
-        pruning = judge(request, self._types, walk) if want is Want.PRESENT else Pruning()
+        pruning = await judge(children, self._types, walk) if want is Want.PRESENT else Pruning()
         snapshot = assess(Work(request, children, handover), want, walk, pruning.allowed(wave))
         return replace(snapshot, published=snapshot.published | pruning.published)
 

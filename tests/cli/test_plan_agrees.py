@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from asyncops.kube.api import Ref
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from asyncops.local.rig import Rig
 from asyncops.plan import lists
 from tests.stack import blueprints as b

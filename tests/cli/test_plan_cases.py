@@ -8,7 +8,7 @@ import yaml
 from asyncops.cli.printing import plan as report
 from asyncops.kube.api import KubeError
 from asyncops.local.azure import Fault
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from asyncops.plan.change import UNKNOWN
 from tests.stack import blueprints as b
 from tests.stack.blueprints import namespace

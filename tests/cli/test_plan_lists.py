@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from asyncops.local.azure import Fault
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from asyncops.plan import lists
 from tests.support import manifests as m
 from tests.support.planning import actions, plan_on, settle

@@ -8,7 +8,8 @@ from asyncops.clock import Clock
 from asyncops.kube.api import Conflict, Ref, set_finalizer, unchanged, version
 from asyncops.kube.client import KubeClient
 from asyncops.kube.config import Login
-from asyncops.local.memory import MemoryKube, merged
+from asyncops.local.azure.documents import merged
+from asyncops.local.memory import MemoryKube
 from tests.support.manifests import group
 
 

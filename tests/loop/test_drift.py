@@ -7,7 +7,7 @@ import pytest
 from asyncops.armid import ArmId
 from asyncops.clients.registry import Registry
 from asyncops.local.azure import SUBSCRIPTION, Fault, Habits
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from tests.support.manifests import WIDGET_TYPE, account, group, network, subnet, widget, widget_id
 from tests.support.rig import ready
 

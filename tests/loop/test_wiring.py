@@ -8,7 +8,7 @@ from asyncops.clients.base import ArmClient
 from asyncops.clients.registry import Registry
 from asyncops.kube.api import Ref
 from asyncops.local.azure import Fault, Habits, Principal
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from tests.support.manifests import (
     PASSWORD,
     WIDGET_TYPE,

@@ -5,7 +5,7 @@ from pathlib import Path
 from lupa.lua51 import LuaRuntime
 
 from asyncops.api.names import NO_STATUS
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from tests.promises.stored import one_in_each_state
 
 SCRIPT = (Path(__file__).parents[2] / "gitops" / "argocd-health.lua").read_text()

@@ -3,7 +3,7 @@
 import pytest
 
 from asyncops.local.azure import SUBSCRIPTION, Fault, roles
-from asyncops.local.memory import merged
+from asyncops.local.azure.documents import merged
 from tests.support.manifests import account, group_id, manifest, network, subnet, widget, widget_id
 from tests.support.rig import ready
 from tests.updates.estate import in_shop, made, message, rest, truth, typed

@@ -59,7 +59,7 @@ def entry(found: sdk.Found, name: str | None = None) -> Entry:
         put.api_version,
         sdk.source(found.module),
         routes=tuple(_routes(puts)),
-        verbs={method: first[method].verb for method in _methods() if method in first},
+        verbs={method: first[method].verb for method in get_args(Method) if method in first},
         names=(name,) if name else _names(puts),
         name_rule=put.name_rule,
         takes_tags="tags" in top,
@@ -73,10 +73,6 @@ def entry(found: sdk.Found, name: str | None = None) -> Entry:
         secret=tuple(p.path for p in places if any(field.secret for field in p.writable)),
     )
     return Entry(facts, body)
-
-
-def _methods() -> tuple[Method, ...]:
-    return get_args(Method)
 
 
 def _body(found: sdk.Found, get: Call | None) -> Body:

@@ -55,7 +55,7 @@ class LocalEnvironment:
             variables = self.simulator.environment() | self.databases.environment() | self._settings
             self.operator = OperatorProcess(self.plane.kubeconfig, variables, self.directory / "operator.log")
             stack.enter_context(self.operator)
-            self._write_env_file()
+            self._write_env_file(variables)
             self._stack = stack.pop_all()
         return self
 
@@ -69,15 +69,14 @@ class LocalEnvironment:
         if not self.simulator.running:
             raise ProcessError("the simulator has stopped")
 
-    def _write_env_file(self) -> None:
+    def _write_env_file(self, settings: dict[str, str]) -> None:
         """A shell that sources it has kubectl, helm and asyncops pointed at this environment."""
         programs = self.directory / "bin"
         programs.mkdir(exist_ok=True)
         for name in ("kubectl", "helm"):
             (programs / name).unlink(missing_ok=True)
             (programs / name).symlink_to(tool(name))
-        variables = self.simulator.environment() | self.databases.environment() | self._settings
-        variables |= {
+        variables = settings | {
             "KUBECONFIG": str(self.plane.kubeconfig),
             "KUBECACHEDIR": str(self.directory / ".kube" / "cache"),
             "ASYNCOPS_INSTALLATION": self.operator.environment["ASYNCOPS_INSTALLATION"],

@@ -6,32 +6,13 @@ import itertools
 from collections.abc import AsyncIterator, Callable, Sequence
 
 import jsonpatch
-import orjson
 
 from asyncops.api.names import API_VERSION, CLUSTER_KINDS, NO_STATUS, Json
 from asyncops.clock import Clock, timestamp
 from asyncops.kube.api import Conflict, KubeError, Ref
+from asyncops.local.azure.documents import clone, merged
 
 CLUSTER_SCOPED = ("Namespace", *CLUSTER_KINDS, "ClusterRole", "ClusterRoleBinding")
-
-
-def clone(obj: Json) -> Json:
-    copy: Json = orjson.loads(orjson.dumps(obj))
-    return copy
-
-
-def merged(base: Json, patch: Json) -> Json:
-    """A JSON merge patch: null removes."""
-    result = dict(base)
-    for key, value in patch.items():
-        if value is None:
-            result.pop(key, None)
-        else:
-            inner = result.get(key)
-            result[key] = (
-                merged(inner if isinstance(inner, dict) else {}, value) if isinstance(value, dict) else value
-            )
-    return result
 
 
 class MemoryKube:

@@ -19,7 +19,9 @@ from asyncops.clients.registry import Registry
 from asyncops.clock import Clock
 from asyncops.kube.api import Ref
 from asyncops.local.azure import CLIENT_ID, CLIENT_SECRET, SUBSCRIPTION, TENANT, Cloud, CloudTransport
-from asyncops.local.memory import MemoryKube, clone, merged
+from asyncops.local.azure.documents import clone, merged
+from asyncops.local.azure.messages import WRITES
+from asyncops.local.memory import MemoryKube
 from asyncops.local.pretend_databases import pretend_services
 from asyncops.services import SERVICES
 from asyncops.settings import Settings
@@ -55,7 +57,7 @@ class _Transport(CloudTransport):
         action = request.method == "POST" and not path.rpartition("/")[2].lower().startswith(
             ("list", "token", "validate", "check")
         )
-        changes = action or request.method in ("PUT", "PATCH", "DELETE")
+        changes = action or request.method in WRITES
         if changes:
             self.around_write()
             self.before_call(request.method, path)

@@ -26,6 +26,7 @@ IDENTITY_HEADER = f"{SECRET_MARK}-identity"
 ARM_AUDIENCE = "https://management.azure.com"
 VAULT_AUDIENCES = ("https://vault.azure.net", "https://vault.usgovcloudapi.net", "https://vault.azure.cn")
 EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
+TOKEN_LIFETIME = 3600
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ class Entra:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.principals: dict[str, Principal] = {}
         self.requests: list[TokenRequest] = []
-        self.lifetime = 3600
         self._clock = clock
         self._holders: dict[str, str] = {}
         self._audiences: dict[str, str] = {}
@@ -143,7 +143,7 @@ class Entra:
         else:
             token = self.issue(client_id, form.get("scope", ""))
             response = reply(
-                200, {"token_type": "Bearer", "expires_in": self.lifetime, "access_token": token}
+                200, {"token_type": "Bearer", "expires_in": TOKEN_LIFETIME, "access_token": token}
             )
         subject = str(claims["sub"]) if "sub" in claims else None
         tenant, scope = request.segments[0], form.get("scope", "")
@@ -176,7 +176,7 @@ class Entra:
         if request.headers.get("X-IDENTITY-HEADER") == IDENTITY_HEADER:
             issued = self.issue(client_id, resource)
             token = {"token_type": "Bearer", "access_token": issued, "resource": resource}
-            response = reply(200, token | {"expires_on": str(int(self._clock()) + self.lifetime)})
+            response = reply(200, token | {"expires_on": str(int(self._clock()) + TOKEN_LIFETIME)})
         else:
             response = reply(401, {"statusCode": 401, "message": "X-IDENTITY-HEADER is missing or wrong."})
         self.requests.append(

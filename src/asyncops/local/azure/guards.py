@@ -1,11 +1,10 @@
 """The reasons for which ARM refuses a request. Each function raises a Refusal, or lets it through."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure.documents import value_at
+from asyncops.local.azure.documents import text_at, value_at
 from asyncops.local.azure.generated import region
 from asyncops.local.azure.messages import Refusal, Request
 from asyncops.local.azure.store import ROLE_ASSIGNMENT, Resource, Store
@@ -63,7 +62,7 @@ def unlocked(id: ArmId, scopes: Iterable[Resource], *, deleting: bool) -> None:
         return
     for resource in scopes:
         for lock in resource.of_type(LOCK):
-            if deleting or str(value_at(lock.body, "properties.level")).lower() == "readonly":
+            if deleting or text_at(lock.body, "properties.level") == "readonly":
                 raise Refusal(409, "ScopeLocked", f"'{id}' cannot be changed: '{resource.id}' is locked.")
 
 
@@ -102,12 +101,9 @@ def unchanged(store: Store, resource: Resource, body: Json) -> None:
         raise Refusal(409, code, f"'{resource.id.name}' already exists in location '{was}'.")
     behaviour = store.behaviour_of(resource.id)
     for path in behaviour.immutable:
-        value = value_at(body, path)
-        allowed = [
-            value_at(resource.body, path),
-            value_at(resource.sent, path) or value_at(resource.body, path),
-        ]
-        if value is not None and _folded(value) not in map(_folded, allowed):
+        stored = text_at(resource.body, path)
+        allowed = (stored, text_at(resource.sent, path) or stored)
+        if value_at(body, path) is not None and text_at(body, path) not in allowed:
             raise Refusal(400, behaviour.immutable_code, f"Changing '{path}' is not allowed.")
     for path in behaviour.grow_only:
         old, new = value_at(resource.body, path), value_at(body, path)
@@ -128,7 +124,7 @@ def unclaimed(store: Store, id: ArmId, body: Json) -> None:
 
 
 def replicated(store: Store, id: ArmId, body: Json, made_before: float) -> None:
-    principal = str(value_at(body, "properties.principalId")).lower()
+    principal = text_at(body, "properties.principalId")
     if id.type.lower() == ROLE_ASSIGNMENT and store.principals.get(principal, made_before) > made_before:
         raise Refusal(400, "PrincipalNotFound", f"Principal {principal} does not exist in the directory.")
 
@@ -147,7 +143,3 @@ def deletable(store: Store, resource: Resource) -> None:
         code = store.behaviour_of(each.id).in_use_code
         if code and (users := [user for user in store.users.get(key, ()) if user not in doomed]):
             raise Refusal(400, code, f"'{each.id}' is in use by '{store.resources[min(users)].id}'.")
-
-
-def _folded(value: Any) -> str:
-    return str(value or "").lower()

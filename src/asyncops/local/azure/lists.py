@@ -10,15 +10,12 @@ from asyncops.local.azure import guards
 from asyncops.local.azure.documents import timestamp
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.settings import Settings
-from asyncops.local.azure.store import Resource, Store
+from asyncops.local.azure.store import ROLE_ASSIGNMENT, Resource, Store
 
 MAX_OPEN_LISTS = 256
 _TOKEN = "$skiptoken"
 # See azure-docs' role-assignments-list-rest.md, and PolicyAssignmentsOperations.list_for_resource_group.
-_LISTED_WITH_THOSE_BENEATH = (
-    "microsoft.authorization/roleassignments",
-    "microsoft.authorization/policyassignments",
-)
+_LISTED_WITH_THOSE_BENEATH = (ROLE_ASSIGNMENT, "microsoft.authorization/policyassignments")
 
 
 class Lists:

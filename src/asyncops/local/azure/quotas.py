@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from asyncops.local.azure.messages import Refusal, Request
+from asyncops.local.azure.messages import WRITES, Refusal, Request
 
 REMAINING = "x-ms-ratelimit-remaining-subscription-"
 
@@ -30,11 +30,11 @@ PROVIDER_LIMITS: dict[str, dict[str, tuple[Limit, ...]]] = {
         "GET": _STORAGE_READS,
         "POST": _STORAGE_READS,
         "LIST": (Limit("storage lists", 100, 300),),
-        **dict.fromkeys(("PUT", "PATCH", "DELETE"), _STORAGE_WRITES),
+        **dict.fromkeys(WRITES, _STORAGE_WRITES),
     },
     "microsoft.network": {
         **dict.fromkeys(("GET", "LIST"), _NETWORK_READS),
-        **dict.fromkeys(("PUT", "PATCH", "POST", "DELETE"), _NETWORK_WRITES),
+        **dict.fromkeys((*WRITES, "POST"), _NETWORK_WRITES),
     },
 }
 

@@ -260,8 +260,8 @@ class Store:
     def claim_of(self, id: ArmId, body: Json) -> tuple[str, ...] | None:
         """What only one resource may have: a global name, or the grant of a role."""
         if id.type.lower() == ROLE_ASSIGNMENT and id.parent:
-            role = str(value_at(body, "properties.roleDefinitionId")).rpartition("/")[2]
-            return id.parent.key, role.lower(), str(value_at(body, "properties.principalId")).lower()
+            role = text_at(body, "properties.roleDefinitionId").rpartition("/")[2]
+            return id.parent.key, role, text_at(body, "properties.principalId")
         return (id.type.lower(), id.name.lower()) if self.behaviour_of(id).name_taken_code else None
 
     def etag(self, resource: Resource) -> str | None:

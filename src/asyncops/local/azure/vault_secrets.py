@@ -10,7 +10,7 @@ import itertools
 import re
 
 from asyncops.api.names import Json
-from asyncops.local.azure import vault_access
+from asyncops.local.azure import vault_access, vaults
 from asyncops.local.azure.documents import value_at
 from asyncops.local.azure.entra import SECRET_MARK, Entra
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
@@ -80,11 +80,10 @@ class VaultSecrets:
         raise Refusal(400, "BadParameter", f"The simulator does not serve {request.method} {request.path}.")
 
     def _catch_up(self, vault: Resource, now: float) -> None:
-        retention = (value_at(vault.body, "properties.softDeleteRetentionInDays") or 90) * 86400
         for name, gone in list(vault.deleted_secrets.items()):
             if gone.recovered is not None and now >= gone.recovered:
                 self._store.add(gone.id, vault, {}, now).versions = vault.deleted_secrets.pop(name).versions
-            elif now >= gone.deleted + retention:
+            elif now >= gone.deleted + vaults.retention(vault):
                 del vault.deleted_secrets[name]
 
     def _set(self, vault: Resource, name: str, body: Json, now: float) -> Json:

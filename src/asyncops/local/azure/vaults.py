@@ -20,7 +20,7 @@ def admit(store: Store, id: ArmId, body: Json, vault: Resource | None) -> Json:
             raise Refusal(400, "BadRequest", "Purge protection cannot be turned off.")
         return with_value(body, _PROTECTION, True) if value_at(vault.body, _PROTECTION) else body
     deleted = store.deleted.get(id.name.lower())
-    if str(value_at(body, "properties.createMode")).lower() != "recover":
+    if text_at(body, "properties.createMode") != "recover":
         if deleted:
             raise Refusal(409, "ConflictError", f"A vault named '{id.name}' exists in the deleted state.")
         return body
@@ -46,14 +46,19 @@ def check_purge(vault: Resource) -> None:
         raise Refusal(400, "MethodNotAllowed", f"The vault '{vault.id.name}' has purge protection.")
 
 
+def retention(vault: Resource) -> int:
+    """Returns the seconds for which a deleted vault, or a secret deleted from it, can be recovered."""
+    days: int = value_at(vault.body, _RETENTION) or 90
+    return days * 86400
+
+
 def show_deleted(vault: Resource) -> Json:
-    days = value_at(vault.body, _RETENTION) or 90
     properties = {
         "vaultId": vault.id.text,
         "location": _region(vault),
         "tags": vault.body.get("tags", {}),
         "deletionDate": timestamp(vault.changed),
-        "scheduledPurgeDate": timestamp(vault.changed + days * 86400),
+        "scheduledPurgeDate": timestamp(vault.changed + retention(vault)),
     }
     if value_at(vault.body, _PROTECTION):
         properties["purgeProtectionEnabled"] = True

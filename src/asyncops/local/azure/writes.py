@@ -11,7 +11,7 @@ from asyncops.armid import GROUP_TYPE, ArmId
 from asyncops.local.azure import constraints, embedded, guards, strict, templates, vaults, workspaces
 from asyncops.local.azure.acting import Act
 from asyncops.local.azure.behaviour import Style
-from asyncops.local.azure.documents import filled, merged, value_at
+from asyncops.local.azure.documents import filled, merged, text_at
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.operations import Operation, Operations
 from asyncops.local.azure.settings import Settings
@@ -195,16 +195,12 @@ class Writes:
 
     def _remove_empty_plan(self, request: Request, site: Resource) -> None:
         """A plan goes with its last app, unless asked not to (azure-mgmt-web, WebAppsOperations.delete)."""
-        plan_id = str(value_at(site.body, "properties.serverFarmId")).lower()
-        if (
-            site.id.type.lower() != "microsoft.web/sites"
-            or request.query.get("deleteEmptyServerFarm") == "false"
-        ):
+        if site.type != "microsoft.web/sites" or request.query.get("deleteEmptyServerFarm") == "false":
             return
-        everything = list(self.store.resources.values())
-        if all(str(value_at(each.body, "properties.serverFarmId")).lower() != plan_id for each in everything):
-            for plan in (each for each in everything if each.id.key == plan_id):
-                self.store.remove(plan, self.settings.clock(), site.id)
+        path, resources = "properties.serverFarmId", self.store.resources
+        plan = resources.get(text_at(site.body, path))
+        if plan and all(text_at(each.body, path) != plan.id.key for each in resources.values()):
+            self.store.remove(plan, self.settings.clock(), site.id)
 
     def _end_delete(self, request: Request, resource: Resource, at: float) -> None:
         if resource.state != "Failed":

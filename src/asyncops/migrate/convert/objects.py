@@ -12,7 +12,7 @@ from asyncops.api.names import GENERIC_KIND, Json
 from asyncops.clients.registry import Registry
 from asyncops.files.documents import Document
 from asyncops.migrate.convert import cycles, kinds, manifest, patches, settings, sharing, users
-from asyncops.migrate.convert.source import Estate, Source, Unconvertible, valid_name
+from asyncops.migrate.convert.source import Estate, Source, Unconvertible, also_in, valid_name
 from asyncops.migrate.remarks import Remark
 
 _ASO_V1 = "azure.microsoft.com"
@@ -137,5 +137,4 @@ def _note_versions(estate: Estate, converted: dict[Source, Json]) -> None:
         elif typed and typed.api_version != source.arm_version:
             changes[typed.name, source.arm_version, typed.api_version].append(source)
     for (kind, old, new), (first, *others) in changes.items():
-        more = f", here and in {len(others)} more" if others else ""
-        first.note(("apiVersion",), f"{kind} changes the API version from {old} to {new}{more}.")
+        first.note(("apiVersion",), f"{kind} changes the API version from {old} to {new}{also_in(others)}.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from asyncops.api.names import Json
 from asyncops.migrate.convert import kinds
-from asyncops.migrate.convert.source import PREFIX, Source, Unconvertible, map_at, text_at
+from asyncops.migrate.convert.source import PREFIX, Source, Unconvertible, also_in, map_at, text_at
 
 _POLICY = f"{PREFIX}reconcile-policy"
 _CREDENTIAL = f"{PREFIX}credential-from"
@@ -44,11 +44,10 @@ def note_assumed_policies(sources: Iterable[Source]) -> None:
         if text_at(source.obj, "metadata.uid") and not _given_policy(source):
             assumed[source.namespace].append(source)
     for first, *others in assumed.values():
-        more = f", here and in {len(others)} more" if others else ""
         first.note(
             (),
-            f"no reconcile-policy is given, so manage is assumed, with deletion: Delete{more}. If the "
-            "Namespace or ASO's DEFAULT_RECONCILE_POLICY gives another, write that on each object.",
+            f"no reconcile-policy is given, so manage is assumed, with deletion: Delete{also_in(others)}. "
+            "If the Namespace or ASO's DEFAULT_RECONCILE_POLICY gives another, write that on each object.",
         )
 
 

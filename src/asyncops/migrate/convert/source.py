@@ -19,6 +19,7 @@ from asyncops.migrate.authoring import Inputs
 from asyncops.migrate.convert import kinds
 from asyncops.migrate.convert.variables import has_variable
 from asyncops.migrate.remarks import Remark
+from asyncops.values import paths
 from asyncops.values.bodies import dig
 
 PREFIX = "serviceoperator.azure.com/"
@@ -170,6 +171,11 @@ class Estate:
         return typed.name if typed and identity not in self._generic else GENERIC_KIND
 
 
+def also_in(others: Sequence[Source]) -> str:
+    """Returns the ending of a note that stands for other objects too."""
+    return f", here and in {len(others)} more" if others else ""
+
+
 def valid_name(name: str) -> str:
     """The API server takes only lower-case letters, digits, `-` and `.` in a name."""
     return name if has_variable(name) else re.sub("[^a-z0-9.-]", "-", name.lower()).strip("-.") or name
@@ -178,7 +184,7 @@ def valid_name(name: str) -> str:
 def _mentions(value: Any) -> Iterator[tuple[str, str]]:
     if text_at(value, "group"):
         yield text_at(value, "kind"), text_at(value, "name")
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for _, inner in paths.children(value):
         yield from _mentions(inner)
 
 

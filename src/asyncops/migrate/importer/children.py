@@ -138,7 +138,7 @@ def inline_ids(kind: Kind, name: str, body: Json) -> set[str]:
     def walk(value: Any) -> Iterator[str]:
         if isinstance(value, dict) and isinstance(value.get("id"), str) and len(value) > 1:
             yield value["id"].lower()
-        for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        for _, inner in paths.children(value):
             yield from walk(inner)
 
     return set(walk(echo.writable(kind, name, body)))

@@ -20,6 +20,7 @@ from asyncops.values.paths import Path
 
 # Every resource has these, and none takes them (azure-mgmt-resource, Resource and SystemData).
 _ENVELOPE = ("id", "name", "type", "etag", "systemdata")
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
 _FREE: Json = {schema.FREE_FORM: True}
 _USERS_OWN: Json = {"type": "object", "additionalProperties": {"type": "string"}}
 _IDENTITY: Json = {
@@ -112,7 +113,7 @@ class _Sieve:
                 continue
             if declared and not declared.read_only:
                 cleaned = self.value(inner, declared.shape, in_get.get(key.lower(), []), at)
-                if cleaned not in (None, "", [], {}) or (declared.required and cleaned is not None):
+                if cleaned not in _EMPTY or (declared.required and cleaned is not None):
                     result[key] = cleaned
             elif declared or key.lower() in in_get or shows_nothing(inner) or _SET_BY_AZURE.fullmatch(key):
                 continue
@@ -150,12 +151,7 @@ def _by_schema(arm_id: ArmId, live: Json, kind: Kind, imported: set[str]) -> Jso
         result, spelling = {}, {key.lower(): key for key in node.get("properties", ())}
         for key, each in _without_address(value, arm_id).items():
             if known := spelling.get(key.lower()):
-                if (cleaned := clean(each, node["properties"][known], (*path, key))) not in (
-                    None,
-                    "",
-                    [],
-                    {},
-                ):
+                if (cleaned := clean(each, node["properties"][known], (*path, key))) not in _EMPTY:
                     result[known] = cleaned
             elif paths.covers(read_only, (*path, key)):  # An open map, too, may have such keys.
                 continue

@@ -9,10 +9,10 @@ from asyncops.local.azure.entra import CLIENT_ID, CLIENT_SECRET, SUBSCRIPTION, T
 from asyncops.local.azure.faults import Fault
 from asyncops.local.azure.messages import Call, Response
 from asyncops.local.azure.permissions import Grant
+from asyncops.local.azure.second_writers import CopiesTags, Grows, Moves
 from asyncops.local.azure.server import Simulator
 from asyncops.local.azure.store import Destruction, Revision
 from asyncops.local.azure.transport import CloudTransport
-from asyncops.local.azure.writers import CopiesTags, Grows, Moves
 
 Habits = TypeBehaviour
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from asyncops.api.names import Json
-from asyncops.local.azure.writers import SecondWriter
+from asyncops.local.azure.second_writers import SecondWriter
 
 
 class Style(Enum):

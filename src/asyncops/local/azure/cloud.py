@@ -9,7 +9,7 @@ from typing import Any
 
 from asyncops.api.names import Json
 from asyncops.armid import ArmId
-from asyncops.local.azure import actions, catalogued, embedded
+from asyncops.local.azure import action_replies, catalogued, embedded, views
 from asyncops.local.azure.documents import clone, merged, value_at
 from asyncops.local.azure.entra import ARM_AUDIENCE, CLIENT_ID, Entra
 from asyncops.local.azure.faults import Fault, Faults
@@ -170,13 +170,13 @@ class Cloud(Settings):
         """What a GET shows once it neither lags nor is partial."""
         with self._now():
             found = self._find(id)
-            return clone(self._store.show(found)) if found and not self._store.hidden(found) else None
+            return clone(views.show(self._store, found)) if found and not self._store.hidden(found) else None
 
     def stored(self, id: str | ArmId) -> Json | None:
         """The true body, with embedded children and all that a GET hides."""
         with self._now():
             found = self._find(id)
-            return clone(self._store.truth(found)) if found else None
+            return clone(views.truth(self._store, found)) if found else None
 
     def revisions(self, id: str | ArmId) -> list[Revision]:
         """Each true body that the id has had, oldest first. An embedded child has revisions of its own."""
@@ -204,7 +204,9 @@ class Cloud(Settings):
     def keys(self, id: str | ArmId, action: str | None = None) -> Json:
         """The reply to an action, by default the one that lists the type's keys."""
         with self._now():
-            return actions.reply_to(self._store, self._get(id), action and action.lower(), strict=False)
+            return action_replies.reply_to(
+                self._store, self._get(id), action and action.lower(), strict=False
+            )
 
     def secret_versions(self, id: str | ArmId) -> list[Json]:
         """The versions of a vault's secret, oldest first, with their values. A deleted one has none."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
+from asyncops.local.azure import views
 from asyncops.local.azure.documents import text_at, value_at
 from asyncops.local.azure.generated import region
 from asyncops.local.azure.messages import Refusal, Request
@@ -74,7 +75,7 @@ def preconditions(store: Store, request: Request, id: ArmId, resource: Resource 
         raise Refusal(400, "IfMatchRequired", f"A {request.method} of '{id}' must have an If-Match header.")
     if not behaviour.etag and not needed:
         return
-    stale = expected is not None and (resource is None or expected not in ("*", store.etag(resource)))
+    stale = expected is not None and (resource is None or expected not in ("*", views.etag(store, resource)))
     if stale or (resource is not None and request.headers.get("If-None-Match") == "*"):
         raise Refusal(412, "PreconditionFailed", f"The ETag of '{id}' does not meet the precondition.")
 

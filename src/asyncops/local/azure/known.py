@@ -12,7 +12,7 @@ from asyncops.armid import ArmId
 from asyncops.local.azure import keys, roles, sites
 from asyncops.local.azure.behaviour import Style, TypeBehaviour
 from asyncops.local.azure.documents import rewritten, text_at, value_at, with_default, with_value
-from asyncops.local.azure.writers import CopiesTags
+from asyncops.local.azure.second_writers import CopiesTags
 
 ASYNC, LOCATION, STATE = Style.ASYNC_OPERATION, Style.LOCATION, Style.STATE
 

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from asyncops import catalogue
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure import guards
+from asyncops.local.azure import guards, views
 from asyncops.local.azure.documents import timestamp
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.settings import Settings
@@ -48,7 +48,7 @@ class Lists:
         generic = level.lower() == "resources"
         body: Json = {
             "value": [
-                _envelope(each, request) if generic else store.show(each, self._settings.clock())
+                _envelope(each, request) if generic else views.show(store, each, self._settings.clock())
                 for each in present
             ]
         }

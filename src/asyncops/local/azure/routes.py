@@ -5,8 +5,8 @@ from collections.abc import Collection
 from asyncops import catalogue
 from asyncops.armid import ArmId, InvalidId, check_segment
 from asyncops.local.azure import (
-    acting,
-    actions,
+    action_effects,
+    action_replies,
     guards,
     permissions,
     roles,
@@ -14,6 +14,7 @@ from asyncops.local.azure import (
     tags,
     templates,
     vaults,
+    views,
     workspaces,
 )
 from asyncops.local.azure.entra import TENANT
@@ -96,10 +97,10 @@ class Routes:
                 return self._site_config(request, id, parent)
             case "GET", _, _:
                 resource = guards.existing(self._store, id)
-                shown = self._store.show(resource, self._settings.clock())
+                shown = views.show(self._store, resource, self._settings.clock())
                 return reply(200, shown, {"ETag": shown["etag"]} if "etag" in shown else None)
             case "HEAD", _, _:
-                etag = self._store.etag(guards.existing(self._store, id))
+                etag = views.etag(self._store, guards.existing(self._store, id))
                 return reply(204, None, {"ETag": etag} if etag else None)
             case "PUT" | "PATCH", _, ArmId() as parent:
                 return self._writes.put(request, id, parent)
@@ -115,26 +116,29 @@ class Routes:
         if id.parent and action == "list" and _is_site_config(id):
             guards.unlocked(id, guards.scope(self._store, id.parent).lineage(), deleting=False)
             return self._site_config(request, id, id.parent)
-        id, action = actions.split(self._store, id, action)
+        id, action = action_replies.split(self._store, id, action)
         resource = guards.existing(self._store, id)
         guards.unlocked(id, resource.lineage(), deleting=False)
         if resource.root.state == "Creating":
             code = self._store.behaviour_of(resource.root.id).not_ready_code
             raise Refusal(409, code, f"'{resource.root.id.name}' is not provisioned yet.")
-        if act := acting.find(self._store, resource, action, request.document):
+        if act := action_effects.find(self._store, resource, action, request.document):
             shows_keys = action.startswith("regenerate")
             answer = self._writes.act(request, resource, act)
             return answer or reply(
-                200, actions.reply_to(self._store, resource, None, strict=False) if shows_keys else None
+                200,
+                action_replies.reply_to(self._store, resource, None, strict=False) if shows_keys else None,
             )
-        return reply(200, actions.reply_to(self._store, resource, action, strict=self._settings.strict))
+        return reply(
+            200, action_replies.reply_to(self._store, resource, action, strict=self._settings.strict)
+        )
 
     def _tags(self, request: Request, id: ArmId, scope: ArmId) -> Response:
         resource, now = guards.existing(self._store, scope), self._settings.clock()
         if not self._store.behaviour_of(scope).taggable:
             raise Refusal(405, "MethodNotAllowed", f"A {scope.type} takes no tags.")
         if request.method == "GET":
-            held = self._store.show(resource, now).get("tags", {})
+            held = views.show(self._store, resource, now).get("tags", {})
         else:
             held = tags.after(request, self._writable(scope).body.get("tags") or {})
             guards.few_tags(self._store, scope, held)
@@ -155,9 +159,8 @@ class Routes:
         """Every subscription is taken to lie beneath every management group."""
         arm_type, holders = roles.ROLE_DEFINITION.lower(), sorted({scope.subscription.lower(), ""})
         custom = (each for holder in holders for each in self._store.by_type[holder, arm_type].values())
-        return reply(
-            200, {"value": roles.definitions(scope.subscription, map(self._store.show, custom), odata_filter)}
-        )
+        shown = (views.show(self._store, each) for each in custom)
+        return reply(200, {"value": roles.definitions(scope.subscription, shown, odata_filter)})
 
     def _writable(self, id: ArmId) -> Resource:
         resource = guards.existing(self._store, id)

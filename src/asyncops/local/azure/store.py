@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +21,6 @@ from asyncops.local.azure.documents import (
     value_at,
     with_default,
     with_value,
-    without,
 )
 from asyncops.local.azure.generated import DISPLAY_NAMES, Values, region
 from asyncops.local.azure.known import KNOWN
@@ -32,7 +31,6 @@ IDENTITY = "microsoft.managedidentity/userassignedidentities"
 VAULT = "microsoft.keyvault/vaults"
 SECRET = "microsoft.keyvault/vaults/secrets"
 WORKSPACE = "microsoft.operationalinsights/workspaces"
-PEERING = "microsoft.network/virtualnetworks/virtualnetworkpeerings"
 WORKSPACE_RETENTION = 14 * 86400
 Author = Literal["request", "azure", "test"]
 
@@ -264,69 +262,6 @@ class Store:
             return id.parent.key, role, text_at(body, "properties.principalId")
         return (id.type.lower(), id.name.lower()) if self.behaviour_of(id).name_taken_code else None
 
-    def etag(self, resource: Resource) -> str | None:
-        behaviour = self.behaviour_of(resource.id)
-        if not behaviour.etag and not behaviour.needs_if_match:
-            return None
-        return _etag((resource.root if self.behaviour_of(resource.root.id).embedded else resource).version)
-
-    def show(self, resource: Resource, now: float | None = None) -> Json:
-        """The body of a GET, which shares parts with the store. Only with `now` can it lag or be partial."""
-        behaviour = self.behaviour_of(resource.id)
-        stale = self._stale(resource, now - behaviour.lag) if now is not None and behaviour.lag else None
-        body = stale.body if stale and stale.body else resource.body
-        shown = self._whole(resource, body, lambda child: self.show(child, now))
-        if etag := self.etag(resource):
-            shown["etag"] = _etag(stale.version) if stale else etag
-        defaults = [
-            path for path, value in behaviour.unshown_defaults.items() if value_at(shown, path) == value
-        ]
-        partial = (
-            behaviour.partial if now is not None and now < resource.changed + behaviour.partial_for else ()
-        )
-        shown = without(shown, (*behaviour.write_only, *defaults, *partial))
-        return behaviour.view(shown) if behaviour.view else shown
-
-    def truth(self, resource: Resource) -> Json:
-        """What `show` would give if the provider hid nothing."""
-        return self._whole(resource, resource.body, self.truth)
-
-    def _whole(self, resource: Resource, body: Json, of_child: Callable[[Resource], Json]) -> Json:
-        behaviour = self.behaviour_of(resource.id)
-        properties = dict(body.get("properties") or {})
-        if behaviour.shows_state:
-            for name, words in behaviour.states.items():
-                resting = (name, resource.state) == ("provisioningState", "Succeeded")
-                properties[name] = words.get(
-                    resource.state, behaviour.rests_at if resting else resource.state
-                )
-        for name, level in behaviour.embedded.items():
-            properties[name] = [
-                {"name": child.id.name, **of_child(child).get("properties", {})}
-                if self.behaviour_of(child.id).flat
-                else of_child(child)
-                for child in resource.of_type(f"{resource.type}/{level}")
-            ]
-        if resource.type == PEERING and properties.get("peeringState") != "Disconnected":
-            properties["peeringState"] = "Connected" if self._is_mutual(resource) else "Initiated"
-        whole: Json = {"id": resource.id.text, "name": resource.id.name, "type": resource.id.type}
-        return whole | body | {"properties": properties}
-
-    def _stale(self, resource: Resource, time: float) -> Revision | None:
-        """The revision of that time, or the resource's first. None if it is still the latest."""
-        revisions = self.revisions[resource.id.key]
-        index = len(revisions) - 1
-        while index and revisions[index].time > time and revisions[index - 1].body is not None:
-            index -= 1
-        return revisions[index] if index < len(revisions) - 1 else None
-
-    def _is_mutual(self, peering: Resource) -> bool:
-        """Until it is, Azure's tutorial on connecting networks shows a peering as Initiated."""
-        path = "properties.remoteVirtualNetwork.id"
-        remote = self.resources.get(text_at(peering.body, path))
-        others = remote.of_type(PEERING) if remote else ()
-        return any(text_at(other.body, path) == peering.root.id.key for other in others)
-
     def _fill_identities(self, resource: Resource, now: float) -> None:
         identity, values = resource.body.get("identity", {}), resource.values
         system = "systemassigned" in str(identity.get("type")).lower()
@@ -353,10 +288,6 @@ def _is_fixed(id: ArmId) -> bool:
     level = "/".join(id.key.split("/")[-2:]) + "/"
     listed = any(child.path.lower().startswith(level) for child in above.children) if above else False
     return listed or id.name.lower() in map(str.lower, facts.names if facts else ("default",))
-
-
-def _etag(version: int) -> str:
-    return f'W/"00000000-0000-0000-0000-{version:012d}"'
 
 
 def _references(value: Any) -> Iterator[str]:

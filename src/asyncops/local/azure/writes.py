@@ -8,16 +8,16 @@ import orjson
 
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure import constraints, embedded, guards, strict, templates, vaults, workspaces
-from asyncops.local.azure.acting import Act
+from asyncops.local.azure import constraints, embedded, guards, strict, templates, vaults, views, workspaces
+from asyncops.local.azure.action_effects import Act
 from asyncops.local.azure.behaviour import Style
 from asyncops.local.azure.documents import filled, merged, text_at
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.operations import Operation, Operations
+from asyncops.local.azure.second_writers import SecondWriter
 from asyncops.local.azure.settings import Settings
 from asyncops.local.azure.store import VAULT, WORKSPACE, Resource, Store
 from asyncops.local.azure.updates import applied
-from asyncops.local.azure.writers import SecondWriter
 
 
 @dataclass
@@ -169,7 +169,7 @@ class Writes:
         self.operations.start(Operation(resource.id, due, act))
 
     def _reply_body(self, resource: Resource) -> Json:
-        shown, more = self.store.show(resource), self.store.behaviour_of(resource.id).reply_only
+        shown, more = views.show(self.store, resource), self.store.behaviour_of(resource.id).reply_only
         return dict(merged(shown, {"properties": filled(more, resource.values)})) if more else shown
 
     def _accept(self, request: Request, resource: Resource, before: Json | None) -> Response:

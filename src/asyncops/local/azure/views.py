@@ -1,0 +1,76 @@
+"""What a stored resource looks like from outside: its ETag, the body of a GET, and its true body."""
+
+from collections.abc import Callable
+
+from asyncops.api.names import Json
+from asyncops.local.azure.documents import text_at, value_at, without
+from asyncops.local.azure.store import Resource, Revision, Store
+
+PEERING = "microsoft.network/virtualnetworks/virtualnetworkpeerings"
+
+
+def etag(store: Store, resource: Resource) -> str | None:
+    behaviour = store.behaviour_of(resource.id)
+    if not behaviour.etag and not behaviour.needs_if_match:
+        return None
+    return _etag((resource.root if store.behaviour_of(resource.root.id).embedded else resource).version)
+
+
+def show(store: Store, resource: Resource, now: float | None = None) -> Json:
+    """The body of a GET, which shares parts with the store. Only with `now` can it lag or be partial."""
+    behaviour = store.behaviour_of(resource.id)
+    stale = _stale(store, resource, now - behaviour.lag) if now is not None and behaviour.lag else None
+    body = stale.body if stale and stale.body else resource.body
+    shown = _whole(store, resource, body, lambda child: show(store, child, now))
+    if current := etag(store, resource):
+        shown["etag"] = _etag(stale.version) if stale else current
+    defaults = [path for path, value in behaviour.unshown_defaults.items() if value_at(shown, path) == value]
+    partial = behaviour.partial if now is not None and now < resource.changed + behaviour.partial_for else ()
+    shown = without(shown, (*behaviour.write_only, *defaults, *partial))
+    return behaviour.view(shown) if behaviour.view else shown
+
+
+def truth(store: Store, resource: Resource) -> Json:
+    """What `show` would give if the provider hid nothing."""
+    return _whole(store, resource, resource.body, lambda child: truth(store, child))
+
+
+def _whole(store: Store, resource: Resource, body: Json, of_child: Callable[[Resource], Json]) -> Json:
+    behaviour = store.behaviour_of(resource.id)
+    properties = dict(body.get("properties") or {})
+    if behaviour.shows_state:
+        for name, words in behaviour.states.items():
+            resting = (name, resource.state) == ("provisioningState", "Succeeded")
+            properties[name] = words.get(resource.state, behaviour.rests_at if resting else resource.state)
+    for name, level in behaviour.embedded.items():
+        properties[name] = [
+            {"name": child.id.name, **of_child(child).get("properties", {})}
+            if store.behaviour_of(child.id).flat
+            else of_child(child)
+            for child in resource.of_type(f"{resource.type}/{level}")
+        ]
+    if resource.type == PEERING and properties.get("peeringState") != "Disconnected":
+        properties["peeringState"] = "Connected" if _is_mutual(store, resource) else "Initiated"
+    whole: Json = {"id": resource.id.text, "name": resource.id.name, "type": resource.id.type}
+    return whole | body | {"properties": properties}
+
+
+def _stale(store: Store, resource: Resource, time: float) -> Revision | None:
+    """The revision of that time, or the resource's first. None if it is still the latest."""
+    revisions = store.revisions[resource.id.key]
+    index = len(revisions) - 1
+    while index and revisions[index].time > time and revisions[index - 1].body is not None:
+        index -= 1
+    return revisions[index] if index < len(revisions) - 1 else None
+
+
+def _is_mutual(store: Store, peering: Resource) -> bool:
+    """Until it is, Azure's tutorial on connecting networks shows a peering as Initiated."""
+    path = "properties.remoteVirtualNetwork.id"
+    remote = store.resources.get(text_at(peering.body, path))
+    others = remote.of_type(PEERING) if remote else ()
+    return any(text_at(other.body, path) == peering.root.id.key for other in others)
+
+
+def _etag(version: int) -> str:
+    return f'W/"00000000-0000-0000-0000-{version:012d}"'

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -23,10 +21,11 @@ from asyncops.clients.isolation import IsolatedClient
 from asyncops.clients.registry import Registry
 from asyncops.migrate.importer import children, extensions
 from asyncops.migrate.importer.children import Collection
-from asyncops.migrate.importer.reading import CALLS_AT_ONCE, Providers
+from asyncops.migrate.importer.jobs import Job, run_all
+from asyncops.migrate.importer.omissions import Omissions
+from asyncops.migrate.importer.reading import Providers
 from asyncops.migrate.remarks import Remark
 from asyncops.values import paths
-from asyncops.values.redaction import Redactor
 
 MAX_RESOURCES = 20_000
 _NO_SUCH_COLLECTION = (400, 404, 405, 501)
@@ -36,8 +35,6 @@ _NOT_SOUGHT = (
     "Import anything else there, such as a budget, by its id."
 )
 _INLINE = "as their parent's manifest holds them"
-
-Job = Callable[[], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +65,7 @@ class Survey:
         """The subscriptions and groups of which everything is wanted."""
         self._versions: Mapping[ArmId, str] = {}
         self._jobs: list[Job] = []
-        self._left_out: dict[ArmId, str] = {}
-        """Why each of these gets no object, unless it is asked for by its id."""
-        self._unlisted: Counter[tuple[str, str]] = Counter()
-        self._remarks: list[Remark] = []
+        self._omissions = Omissions()
         self._failed: set[ArmId] = set()
 
     @property
@@ -81,14 +75,7 @@ class Survey:
 
     @property
     def remarks(self) -> list[Remark]:
-        """What concerns many resources of a type is said once. Failures come last, where they are seen."""
-        left = Counter((each.type, why) for each, why in self._left_out.items() if each not in self._found)
-        remarks = [Remark(arm_type, f"{count} left out, {why}.") for (arm_type, why), count in left.items()]
-        remarks += [
-            Remark(arm_type, f"not looked for beneath {count} of its parents. {why} Import any by its id.")
-            for (arm_type, why), count in self._unlisted.items()
-        ]
-        return sorted(remarks + self._remarks, key=lambda each: (each.failure, each.subject, each.text))
+        return self._omissions.remarks(self._found)
 
     async def run(
         self, *roots: ArmId, versions: Mapping[ArmId, str] | None = None, whole_groups: bool = True
@@ -101,33 +88,17 @@ class Survey:
         if whole_groups:
             self._whole.update(each for each in scopes if each not in self._failed)
         else:
-            others = (each for each in held if not each.nested and each not in asked)
-            self._remarks += [
-                Remark(each.text, "left out, as the state does not have it.") for each in others
-            ]
+            for other in (each for each in held if not each.nested and each not in asked):
+                self._omissions.note(other.text, "left out, as the state does not have it.")
         wanted = dict.fromkeys((*roots, *(held if whole_groups else ())))
         check_count(sum(each in asked or not each.nested for each in wanted))
         # Parents go first, since a child may turn out to be a part of one, or to be found with it.
         for _, level in groupby(sorted(wanted, key=_depth), _depth):
             self._jobs += [partial(self._start, each, asked=each in asked) for each in level][::-1]
-            await self._work()
+            await run_all(self._jobs)
         covered = [*self._whole, *filter(extensions.takes_extensions, self._found)]
         self._jobs += [partial(self._attached, set(covered), arm_type) for arm_type in extensions.ATTACHED]
-        await self._work()
-
-    async def _work(self) -> None:
-        """The newest job goes first, so that few wait at any time."""
-        running: set[asyncio.Future[None]] = set()
-        try:
-            while self._jobs or running:
-                while self._jobs and len(running) < CALLS_AT_ONCE:
-                    running.add(asyncio.ensure_future(self._jobs.pop()()))
-                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                await asyncio.gather(*done)
-        finally:
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
+        await run_all(self._jobs)
 
     async def _contents(self, scopes: Sequence[ArmId]) -> list[ArmId]:
         """A subscription's two lists serve for all its groups."""
@@ -142,7 +113,7 @@ class Survey:
                     held += [arm_id for arm_id, _ in self._with_ids(items)]
                 covered.add(scope)
             except ArmError as error:
-                self._not_listed(scope, "resources", error)
+                self._omissions.not_listed(scope, "resources", error)
                 self._failed.update(() if scope.parent else (scope,))
         return held
 
@@ -150,19 +121,19 @@ class Survey:
         if arm_id in self._failed or arm_id in self._found:
             return
         if arm_id.type == SUBSCRIPTION_TYPE:
-            self._remarks.append(Remark(arm_id.text, _NOT_SOUGHT))
+            self._omissions.note(arm_id.text, _NOT_SOUGHT)
             self._jobs.append(partial(self._diagnostics, arm_id))
             self._jobs += [partial(self._definitions, arm_id, each) for each in extensions.DEFINITIONS]
         elif asked and (holder := self._holder(arm_id)):
-            self._left_out.pop(arm_id, None)
-            self._remarks.append(Remark(arm_id.text, f"it is a part of {holder}, whose manifest holds it."))
+            self._omissions.left_out.pop(arm_id, None)
+            self._omissions.note(arm_id.text, f"it is a part of {holder}, whose manifest holds it.")
         elif self._unseen([arm_id]) or asked:
             await self._visit(arm_id, asked=asked)
 
     def _holder(self, arm_id: ArmId) -> ArmId | None:
         """The imported resource whose body has this one as an item, as a load balancer has its probes."""
         above = self._found.get(arm_id.parent) if arm_id.parent and arm_id.nested else None
-        if above is None or self._left_out.get(arm_id) == _INLINE:
+        if above is None or self._omissions.left_out.get(arm_id) == _INLINE:
             return above.id if above else None
         if self._registry.known(arm_id.type) or catalogue.facts(arm_id.type):
             return None
@@ -182,19 +153,19 @@ class Survey:
             found = await self._read(arm_id, api_version)
         except ArmError as error:
             if guessed and error.status in _NO_SUCH_COLLECTION:
-                self._unlisted[arm_id.type, f"Azure answered {error.code}."] += 1
+                self._omissions.unlisted[arm_id.type, f"Azure answered {error.code}."] += 1
             else:
                 self._failed.add(arm_id)
-                self._fail(arm_id.text, _cause(error))
+                self._omissions.not_read(arm_id, error)
             return
         if found is None:
             if not guessed:
-                self._remarks.append(Remark(arm_id.text, "it is not in Azure, or is being deleted.", asked))
+                self._omissions.note(arm_id.text, "it is not in Azure, or is being deleted.", failure=asked)
             return
         if guessed and children.made_by_azure(found.id, found.body):
-            self._left_out[found.id] = _BUILT_IN
+            self._omissions.left_out[found.id] = _BUILT_IN
         elif guessed and children.is_idle_setting(found.id, self._kind(found), found.body):
-            self._left_out[found.id] = "as settings in which nothing is switched on"
+            self._omissions.left_out[found.id] = "as settings in which nothing is switched on"
         else:
             self._keep(found)
         self._descend(found)
@@ -252,7 +223,7 @@ class Survey:
             elif each.listable:
                 self._jobs.append(partial(self._list, parent, each))
             else:
-                self._unlisted[_type_of(parent, each), "Azure has no plain list of them."] += 1
+                self._omissions.unlisted[_type_of(parent, each), "Azure has no plain list of them."] += 1
 
     async def _list(self, parent: Found, collection: Collection) -> None:
         path = f"{parent.id.path}/{collection.path}"
@@ -266,9 +237,9 @@ class Survey:
         except ArmError as error:
             absent = error.status in _NO_SUCH_COLLECTION or error.code == "MalformedReply"
             if absent and (not collection.declared or is_not_offered(error)):
-                self._unlisted[_type_of(parent, collection), f"Azure answered {error.code}."] += 1
+                self._omissions.unlisted[_type_of(parent, collection), f"Azure answered {error.code}."] += 1
             else:
-                self._not_listed(parent.id, collection.path, error)
+                self._omissions.not_listed(parent.id, collection.path, error)
             return
         self._follow(parent, items, collection.rule)
 
@@ -277,7 +248,7 @@ class Survey:
         try:
             items = await client.holdings(self._session, Target(parent.id, parent.api_version))
         except ArmError as error:
-            self._not_listed(parent.id, "children", error)
+            self._omissions.not_listed(parent.id, "children", error)
             return
         self._follow(parent, items, ChildRule(""))
 
@@ -288,7 +259,7 @@ class Survey:
         try:
             levels = await self._providers.collections(parent.id)
         except ArmError as error:
-            self._not_listed(parent.id, "children", error)
+            self._omissions.not_listed(parent.id, "children", error)
             return
         for level, version in levels.items():
             collection = Collection(level, version, ChildRule(level), declared=False)
@@ -303,13 +274,15 @@ class Survey:
         )
         for child, item in self._with_ids(items):
             if not child.key.startswith(parent.id.key + "/"):
-                self._left_out[child] = "as a list showed them with an id that is not beneath its parent's"
+                self._omissions.left_out[child] = (
+                    "as a list showed them with an id that is not beneath its parent's"
+                )
             elif not self._unseen([child]):
                 continue
             elif child.key in inline:
-                self._left_out[child] = _INLINE
+                self._omissions.left_out[child] = _INLINE
             elif children.made_by_azure(child, item) or not children.passes(rule, child, item, parent.body):
-                self._left_out[child] = _BUILT_IN
+                self._omissions.left_out[child] = _BUILT_IN
             else:
                 self._jobs.append(partial(self._visit, child, parent.api_version if typed else None))
 
@@ -317,7 +290,7 @@ class Survey:
         try:
             items = await self._extensions.diagnostics(scope)
         except ArmError as error:
-            self._not_listed(scope, "diagnostic settings", error)
+            self._omissions.not_listed(scope, "diagnostic settings", error)
             return
         self._take(items, lambda each: each.parent == scope)
 
@@ -325,7 +298,7 @@ class Survey:
         try:
             items = await self._extensions.at(subscription, arm_type)
         except ArmError as error:
-            self._not_listed(subscription, arm_type, error)
+            self._omissions.not_listed(subscription, arm_type, error)
             return
         custom = [item for each, item in self._with_ids(items) if not children.made_by_azure(each, item)]
         self._take(custom, lambda each: each.parent == subscription)
@@ -333,7 +306,7 @@ class Survey:
     async def _attached(self, resources: set[ArmId], arm_type: str) -> None:
         async for scope, items in self._extensions.covering(resources, arm_type):
             if isinstance(items, ArmError):
-                self._not_listed(scope, arm_type, items)
+                self._omissions.not_listed(scope, arm_type, items)
             else:
                 self._take(items, self._is_in_reach)
 
@@ -351,7 +324,7 @@ class Survey:
             if not wanted(arm_id) or not self._unseen([arm_id]):
                 continue
             if children.made_by_azure(arm_id, item):
-                self._left_out[arm_id] = _BUILT_IN
+                self._omissions.left_out[arm_id] = _BUILT_IN
             else:
                 self._keep(Found(arm_id, extensions.version_of(arm_id.type), item))
 
@@ -362,18 +335,12 @@ class Survey:
                 try:
                     yield ArmId.parse(text), item
                 except InvalidId as error:
-                    self._fail(text, f"no manifest can name it: {error}.")
+                    self._omissions.note(text, f"no manifest can name it: {error}.", failure=True)
 
     def _unseen(self, ids: Iterable[ArmId]) -> list[ArmId]:
         fresh = [each for each in ids if each not in self._seen]
         self._seen.update(fresh)
         return fresh
-
-    def _not_listed(self, scope: ArmId, what: str, error: ArmError) -> None:
-        self._fail(scope.text, f"its {what}, which could not be listed. {_cause(error)}")
-
-    def _fail(self, subject: str, cause: str) -> None:
-        self._remarks.append(Remark(subject, cause, failure=True))
 
 
 def _depth(arm_id: ArmId) -> int:
@@ -386,7 +353,3 @@ def _type_of(parent: Found, collection: Collection) -> str:
 
 def _is_own(collection: Collection, client: IsolatedClient) -> bool:
     return collection.path in client.kind.children
-
-
-def _cause(error: ArmError) -> str:
-    return Redactor().redact(f"{error.code}: {error.message}")

@@ -1,20 +1,21 @@
-# Required. The name in Azure's ownership tags: keep it when you rebuild a cluster, and give every
-# other cluster that shares a subscription another one.
+# You must set this. It is the name in Azure's ownership tags. Keep it when you rebuild a cluster, and
+# give every other cluster that shares a subscription another one.
 installation: ""
 
 # Drift is found within about this time.
 syncPeriod: 10m
-# Passes at once.
+# The operator works on this many objects at once.
 workers: 64
-# Serves /healthz, /readyz and /metrics. With no host, it does so over IPv4 and IPv6.
+# This address serves /healthz, /readyz and /metrics. With no host, it does so over IPv4 and IPv6.
 listen: ":8080"
 logLevel: info
-# One active replica, by a Lease. The name and namespace default to the release's.
+# Only the replica that holds a Lease is active. The Lease's name and namespace default to the release's.
 leaderElection: true
 lease: ""
 namespace: ""
-# Globs of the namespaces that are served, and of those that may use the operator's identity ([]: none).
+# These globs choose the namespaces that are served.
 watchNamespaces: ["*"]
+# These choose the namespaces that may use the operator's identity. With [], none may.
 identityNamespaces: ["*"]
 # Stateful kinds default to `deletion: Protect`.
 deletionProtection: false
@@ -38,7 +39,7 @@ azure:
   certificateSecret: ""
   # The audience of the tokens for a namespace's own workload identity. Default: the cloud's.
   federatedTokenAudience: ""
-  # Endpoints, over the cloud's.
+  # These endpoints replace those of the cloud.
   authorityHost: ""
   resourceManagerEndpoint: ""
   # {name} stands for a vault's name, as in https://{name}.vault.azure.net.
@@ -51,7 +52,7 @@ azure:
 crds:
   # Turn this off in every release of a cluster but one.
   install: true
-# The built-in Azure kinds to install, grant and serve. Empty: all.
+# The built-in Azure kinds to install, grant and serve. An empty list means all of them.
 kinds: []
 # Kinds that plugins in your image add, each with its CRD's plural: {AppConfiguration: appconfigurations}
 pluginKinds: {}

@@ -75,14 +75,17 @@ class ArmId:
 
     @property
     def ancestors(self) -> tuple[ArmId, ...]:
-        """Nearest first, without the subscription or the tenant."""
+        """The resources and the group above this one, nearest first.
+
+        A subscription or the tenant is not one.
+        """
         if self.parent is None or self.parent.parent is None:
             return ()
         return (self.parent, *self.parent.ancestors)
 
     @property
     def subscription(self) -> str:
-        """It is empty for the tenant, a management group and all that is beneath them."""
+        """The subscription's GUID. It is empty for the tenant, a management group and all beneath them."""
         return self.text.split("/", 3)[2] if self.key.startswith("/subscriptions/") else ""
 
     @property

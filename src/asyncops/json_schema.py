@@ -37,7 +37,7 @@ def of_kinds(definitions: Iterable[Json]) -> Json:
 
 
 def closed(node: Json) -> Json:
-    """Says in JSON Schema what Kubernetes says in its own words. kubectl refuses unknown fields."""
+    """Turns a CRD's schema into plain JSON Schema. It refuses unknown fields, as kubectl does."""
     result = {key: value for key, value in node.items() if not key.startswith("x-kubernetes-")}
     if "properties" in node:
         result["properties"] = {name: closed(inner) for name, inner in node["properties"].items()}

@@ -7,7 +7,7 @@
 {{ include "asyncops.name" . }}:{{ .Release.Namespace }}
 {{- end }}
 
-{{/* Never `asyncops`: the operator hands out tokens for accounts of that name. */}}
+{{/* The name is never `asyncops`, because the operator hands out tokens for accounts of that name. */}}
 {{- define "asyncops.serviceAccount" -}}
 {{ .Values.serviceAccount.name | default (printf "%s-operator" (include "asyncops.name" .)) }}
 {{- end }}

@@ -37,25 +37,25 @@ rules:
   - apiGroups: [azure.asyncops.io]
     resources: [guardrails]
     verbs: [get, list, watch]
-  # Credentials, inputs and outputs.
+  # These hold credentials, inputs and outputs.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # A namespace's freeze.
+  # An annotation on a namespace can freeze its objects.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
-  # A namespace's own workload identity.
+  # A namespace's own workload identity signs in with a token of this account.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     resourceNames: [asyncops]
     verbs: [create]
   {{- if .Values.stacks.enabled }}
   {{- $manage := list "get" "list" "watch" "create" "patch" "delete" }}
-  # Stacks and their children.
+  # A Stack reads its Blueprint, and makes and deletes its children.
   - apiGroups: [azure.asyncops.io]
     resources: [blueprints]
     verbs: [get, list, watch]
@@ -65,7 +65,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: {{ toJson $manage }}
-  # So that a Stack sees what others keep in its namespace, and does not delete that with it.
+  # A Stack looks for what others keep in its namespace, so that it does not delete that too.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, pods, services]
     verbs: [list]

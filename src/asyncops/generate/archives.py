@@ -32,7 +32,10 @@ def modules(project: Path) -> list[str]:
 
 
 def generate(names: Iterable[str]) -> tuple[Archives, dict[str, list[str]]]:
-    """The data, and the types that each package gave. Where two have a type, the better version wins."""
+    """Returns the archives, and the types that each package gave.
+
+    Where two packages have the same type, `sdk.preference` chooses between them.
+    """
     best: dict[str, list[sdk.Found]] = {}
     for module in names:
         types = sdk.writable(module)

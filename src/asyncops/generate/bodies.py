@@ -19,7 +19,10 @@ _CONNECTION_STATE = re.compile(r"ConnectionState\.status$")
 
 
 def gather(known: Models, sent: Shape, shown: Shape, elsewhere: Collection[str] = ()) -> Body:
-    """`elsewhere` has the models of resources that live apart, which this body can only point to."""
+    """Collects every model that the shapes of a PUT and a GET lead to.
+
+    `elsewhere` names the models of other resources. This body can only point to one of those by its id.
+    """
     found: dict[str, Model] = {}
 
     def add(name: str) -> None:
@@ -117,7 +120,7 @@ def places(body: Body) -> Iterator[Place]:
 
 
 def state(place: Place) -> State | None:
-    """None unless the field says how the resource is doing. A setting such as `sslState` does not."""
+    """The state that a field reports, or None for any other field, such as the setting `sslState`."""
     if place.type != "string" or not place.shown or not _STATE.search(place.path):
         return None
     near = place.depth <= _DEPTH and "*" not in place.path

@@ -58,7 +58,7 @@ class Call:
 
     @property
     def arm_type(self) -> str:
-        """Empty where the URL is not one resource's."""
+        """The type of the resource at the URL. It is empty where the URL is not that of one resource."""
         segments = self.segments
         arm_type = "/".join([*segments[:1], *segments[1::2]])
         return arm_type if len(segments) > 1 and len(segments) % 2 and "{" not in arm_type else ""

@@ -33,7 +33,11 @@ class Entry:
 
 
 def entries(puts: list[sdk.Found]) -> dict[str, Entry]:
-    """A type's entry under the empty name, and one for each fixed name whose body differs from the others."""
+    """Returns the entries of one type, by resource name.
+
+    The general entry has the empty name. A fixed name, such as a site's `config/web`, gets an entry of its
+    own where the bodies of such names differ.
+    """
     ours = [found for found in puts if found.folder == puts[0].folder]
     named: dict[str, Entry] = {}
     if len({found.put.sent for found in ours}) > 1:

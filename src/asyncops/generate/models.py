@@ -62,7 +62,10 @@ class Models:
         return self._annotated(ast.parse(text, mode="eval").body)
 
     def model(self, name: str) -> Model:
-        """An object that the older style flattens away is named like `Vault.properties`."""
+        """Returns a class's model.
+
+        An object that the older style flattens is named like `Vault.properties`.
+        """
         if name not in self._models:
             model = self._nest(name, self._all_fields(name))
             key, variants = self._discriminator(name), self._variants(name)

@@ -77,7 +77,7 @@ def write(
     api_version: str | None = None,
     schema_only: bool = False,
 ) -> list[Path]:
-    """Returns the files written. A folder's own files are never overwritten, but by `schema_only`."""
+    """Writes the plugin and returns its files. Only `schema_only` overwrites a file, the schema."""
     found = sdk.find(module, arm_type, api_version)
     described = entry(found)
     document = describe(described.facts, described.body)

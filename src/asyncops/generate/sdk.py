@@ -29,7 +29,7 @@ class Found:
 
 
 def find(module: str, arm_type: str, api_version: str | None = None) -> Found:
-    """Without `api_version`, the version that `preference` puts first."""
+    """Finds a type's PUT. Without `api_version`, it takes the version that `preference` ranks highest."""
     types = writable(module)
     if arm_type.lower() not in types:
         nearest = _nearest(arm_type, {puts[0].put.arm_type for puts in types.values()})
@@ -52,7 +52,7 @@ def writable(module: str) -> dict[str, list[Found]]:
 
 
 def preference(found: Found) -> tuple[bool, int, str, bool]:
-    """Higher is better: first a free name, then the version, then a URL that is for any scope."""
+    """Ranks a PUT. A name that the user chooses counts most, then the version, then a URL for any scope."""
     put = found.put
     year = int(put.api_version[:4] or 0) + (0 if "preview" in put.api_version else _STABLE_LEAD_YEARS)
     return not put.names, year, put.api_version[4:], put.url.startswith("/{")
@@ -77,7 +77,7 @@ def _folder(module: str) -> Path:
 
 
 def source(module: str) -> str:
-    """The distribution is named after the module, or after a package above it."""
+    """The name and version of the distribution, which is named after the module or a package above it."""
     parts = module.split(".")
     for end in range(len(parts), 2, -1):
         name = "-".join(parts[:end])

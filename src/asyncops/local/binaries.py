@@ -66,7 +66,7 @@ def _install_once(prefix: Path, specs: tuple[str, ...]) -> None:
         if (prefix / ".complete").exists():
             return
         shutil.rmtree(prefix, ignore_errors=True)
-        # In a process of its own, so that the caller keeps neither the solver's memory nor its threads.
+        # Another process installs, so that the caller keeps neither the solver's memory nor its threads.
         command = [sys.executable, "-m", __name__, str(prefix), *specs]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:

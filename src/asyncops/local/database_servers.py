@@ -22,7 +22,7 @@ _SHARED_CACHE = Path("/var/cache/asyncops")
 
 
 class DatabaseServer(ABC):
-    """Runs for the length of a `with` block. Only Azure's part is done as the superuser."""
+    """Runs for the length of a `with` block. The superuser does only what Azure itself would do."""
 
     _child: Child
     _user: int | None = None

@@ -97,7 +97,10 @@ class LocalDatabases(StandIn):
                 self.running[id].failed = True
 
     def _follow(self, id: str, running: _Running, properties: Json) -> None:
-        """The databases come first, since the administrator's sign-in tells a user that all is there."""
+        """Gives the real server the databases and the administrator of the simulated one.
+
+        The databases come first, so that they all exist once the administrator can sign in.
+        """
         ids = (each.rpartition("/") for each in self._cloud.ids())
         databases = {name for above, _, name in ids if above.lower() == f"{id}/databases"}
         for name in databases - running.databases:

@@ -79,7 +79,7 @@ class MemoryKube:
         return obj
 
     def _write(self, obj: Json, *, status: bool = False) -> Json:
-        """The caller has passed the point before the write."""
+        """Writes an object if its version is current. The caller has already called `around_write` once."""
         old = self.objects.get(Ref.of(obj))
         claimed = obj["metadata"].get("resourceVersion")
         if claimed and (old is None or claimed != old["metadata"]["resourceVersion"]):

@@ -89,7 +89,7 @@ class Rig:
         self.lagging = False
         """While true, the operator's watches deliver nothing."""
         self.write_points = 0
-        """Counts the moments just before and just after each of the operator's writes."""
+        """It counts the write points: the moments just before and just after each write of the operator."""
         self.at_write_point: Callable[[int], None] = lambda number: None
         self.after_change: Callable[[Json], None] = lambda obj: None
         self.before_change: Callable[[str, str], None] = lambda method, path: None

@@ -43,7 +43,10 @@ class StandIn(ABC):
     def _round(self) -> None: ...
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Any:
-        """None after a conflict or an outage, which the next round makes up for."""
+        """Calls the API server.
+
+        It returns None after a conflict or an outage, and the next round tries again.
+        """
         request = urllib.request.Request(
             f"{self._plane.url}/apis/{path}",
             json.dumps(body).encode() if body else None,

@@ -14,6 +14,7 @@ from asyncops.local.azure.server import Simulator
 from asyncops.local.azure.store import Destruction, Revision
 from asyncops.local.azure.transport import CloudTransport
 
+# The first release had this name for it, and `Cloud.habits` for `Cloud.behaviours`. Both keep working.
 Habits = TypeBehaviour
 
 __all__ = [

@@ -9,7 +9,8 @@ from asyncops.local.azure.messages import Refusal
 from asyncops.local.azure.store import Resource, Store
 
 _MESSAGING = ("keyType", "PrimaryKey", "SecondaryKey")
-# Each is the field of the SDK's parameters that names the key, and its values for the first and the second.
+# For each provider, this has the field of a request that names the key to regenerate, and then the names of
+# the first key and of the second. They are those of the SDKs' parameters.
 _KEY_NAMES = {
     "microsoft.storage": ("keyName", "key1", "key2"),
     "microsoft.cognitiveservices": ("keyName", "Key1", "Key2"),

@@ -9,7 +9,11 @@ from asyncops.local.azure.store import Resource, Store
 
 
 def reply_to(store: Store, resource: Resource, action: str | None, *, strict: bool) -> Json:
-    """None asks for the type's main action. A namespace hands out the keys of its built-in rule."""
+    """The body with which a resource answers an action.
+
+    With no `action`, it is the one that lists the type's keys. A resource that lacks the action may have a
+    built-in child that has it, as a Service Bus namespace has its root rule.
+    """
     if (resource.type, action) == ("microsoft.app/containerapps", "listsecrets"):
         return {"value": objects_at(resource.body, "properties.configuration.secrets")}
     paths = store.behaviour_of(resource.id).built_in
@@ -27,7 +31,10 @@ def reply_to(store: Store, resource: Resource, action: str | None, *, strict: bo
 
 
 def split(store: Store, id: ArmId, last: str) -> tuple[ArmId, str]:
-    """The resource and its action. An action such as `host/default/listkeys` looks like that of a child."""
+    """Splits the path of a POST into a resource and its action.
+
+    An action of several segments, such as `host/default/listkeys`, looks at first like an action of a child.
+    """
     if id.nested and id.parent and store.find(id) is None and (facts := store.facts_of(id.parent)):
         path = f"{id.key.removeprefix(id.parent.key)[1:]}/{last}"
         if any(action.path.lower() == path for action in facts.actions):

@@ -29,7 +29,7 @@ class TypeBehaviour:
     catalogued: bool = False
     """Whether the catalogue adds the type's verbs, read-only values, actions and strict checks."""
     verbs: tuple[str, ...] = ()
-    """In place of the catalogue's verbs. Any other is answered with 405."""
+    """The verbs that the type takes, if not those of the catalogue. Any other is answered with 405."""
     needs_if_match: tuple[str, ...] = ()
     """Verbs that must quote the ETag of a resource that exists, besides those that the catalogue names."""
 
@@ -37,7 +37,7 @@ class TypeBehaviour:
     update: Style = Style.SYNC
     delete: Style = Style.SYNC
     created_status: int = 201
-    """202 also makes a long update answer 202, and neither then has a body."""
+    """The status of a create. With 202, a long update answers 202 as well, and neither has a body."""
     both_headers: bool = False
     """Whether a long PUT sends Location beside Azure-AsyncOperation, as every long DELETE does."""
     running_status: int = 200
@@ -46,7 +46,7 @@ class TypeBehaviour:
     """Whether a 201 carries the resource's own address in Location."""
 
     shows_state: bool = True
-    """False: a GET says only 200 or 404, even during a long delete."""
+    """Whether a GET shows the state. If not, it says only 200 or 404, even during a long delete."""
     states: Mapping[str, Mapping[str, str]] = field(default_factory=lambda: {"provisioningState": {}})
     """Each property that shows the state, with its own words for Creating, Succeeded and the rest."""
     rests_at: str = "Succeeded"
@@ -65,7 +65,7 @@ class TypeBehaviour:
     replaced: tuple[str, ...] = ()
     """Maps that even a merge replaces whole, as it does every list."""
     null_clears: bool = True
-    """False: null means no change, and only an empty list or map clears."""
+    """Whether null removes a value. If not, it changes nothing, and only an empty list or map clears."""
     kept_if_absent: tuple[str, ...] = ()
     """Paths that even a replacing PUT keeps when it has no value for them. A last `*` is any key."""
     ignored: tuple[str, ...] = ()
@@ -99,14 +99,14 @@ class TypeBehaviour:
     partial_for: float = 0.0
     """Seconds after each change for which GETs and lists lack the paths in `partial`."""
     view: Callable[[Json], Json] | None = None
-    """The last word on what is shown. It must not change its argument."""
+    """A function that amends each body just before it is shown. It must not change its argument."""
 
     defaults: Json = field(default_factory=dict)
     """Properties that the server adds where they are not sent."""
     outputs: Json = field(default_factory=dict)
     """Properties that the server sets, whatever is sent."""
     rewrite: Callable[[Json], Json] | None = None
-    """The last word on what a write stores."""
+    """A function that amends each body just before it is stored."""
     actions: Mapping[str, Json] = field(default_factory=dict)
     """Replies to POST, by the action's name in lower case."""
 

@@ -38,7 +38,7 @@ _MAX_DEPTH = 2
 
 @lru_cache(maxsize=2048)
 def behaviour(arm_type: str) -> TypeBehaviour:
-    """For a type that `known.py` lacks. The catalogue does not say how long a write takes."""
+    """The behaviour of a type that `known.py` lacks. Its writes end at once, as no SDK gives their time."""
     facts = catalogue.facts(arm_type)
     if facts is None:
         return UNKNOWN

@@ -1,4 +1,4 @@
-"""The simulated cloud: its front door for requests, and its back door for tests."""
+"""The simulated cloud. It answers requests, and lets a test look at its resources and change them."""
 
 import threading
 import time
@@ -53,7 +53,7 @@ class Cloud(Settings):
         self._secrets = VaultSecrets(self, self._store, self._entra)
         self._requests = 0
         self.behaviours = self.habits = self._store.behaviours
-        """By ARM type in lower case. A type that is not here behaves as the catalogue says."""
+        """The behaviour of each ARM type, in lower case. Any other type behaves as the catalogue says."""
         self.principals = self._entra.principals
         self.token_requests = self._entra.requests
         self.log: list[Call] = []
@@ -128,7 +128,7 @@ class Cloud(Settings):
             return self._entra.issue(client_id, scope)
 
     def expire_tokens(self) -> None:
-        """Refuse every token issued so far. Time alone never does, as callers keep another clock."""
+        """Refuse every token issued so far. No token expires with time, since callers have another clock."""
         with self._lock:
             self._entra.expire()
 
@@ -147,7 +147,7 @@ class Cloud(Settings):
         with self._lock:
             self._faults.active = [each for each in self._faults.active if faults and each not in faults]
 
-    # Looking. Nothing from here on is logged, throttled or refused.
+    # Looking at resources. No call from here on is logged, throttled or refused.
 
     @property
     def destroyed(self) -> list[Destruction]:

@@ -50,7 +50,7 @@ def check(proposal: Proposal) -> None:
 
 
 def _allowed_locations(proposal: Proposal) -> None:
-    """This is the only policy that the simulator enforces."""
+    """Enforces the built-in policy of allowed locations, which is the only one that the simulator knows."""
     location = region(proposal.body.get("location"))
     if proposal.id.type == GROUP_TYPE or location in ("", "global"):
         return

@@ -37,7 +37,11 @@ def changes(store: Store, id: ArmId, body: Json, *, partial: bool) -> Changes:
 
 
 def apply(store: Store, parent: Resource, changes: Changes, now: float, cause: ArmId | None) -> None:
-    """With a `cause`, the change is a request's, and each child's provider has its say."""
+    """Writes and removes the children.
+
+    `cause` is the resource that a request wrote. With one, each child's behaviour applies to its body, and
+    each removal is recorded as a destruction.
+    """
     for dropped in changes.dropped:
         store.remove(dropped, now, cause)
     for id, body in changes.written.items():

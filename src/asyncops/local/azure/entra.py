@@ -35,15 +35,18 @@ class Principal:
 
     secret: str | None = None
     certificate: str | bytes | None = None
-    """PEM. A private key beside the certificate is ignored."""
+    """The certificate as PEM. A private key beside it is ignored."""
     subject: str | None = None
-    """Of a federated token, such as `system:serviceaccount:shop:asyncops`. Its issuer is not checked."""
+    """The subject of a federated token, as `system:serviceaccount:shop:asyncops`. No issuer is checked."""
     subscriptions: Collection[str] | None = None
-    """Those in which it has rights. None: all."""
+    """The subscriptions in which it has rights. None means all of them."""
     grants: Collection[Grant] | None = None
-    """What Microsoft.Authorization/permissions lists for it. None: every action. They are not enforced."""
+    """What Microsoft.Authorization/permissions lists for it.
+
+    With None, that is every action. The grants are not enforced.
+    """
     object_id: str | None = None
-    """The principal that role assignments name. A vault enforces those. None: it may use every vault."""
+    """The id by which role assignments name it. Vaults enforce those, unless this is None."""
 
 
 class TokenRequest(NamedTuple):

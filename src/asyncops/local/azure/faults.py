@@ -28,16 +28,16 @@ class Fault:
 
     method: str | None = None
     path: str = ""
-    """A regular expression, searched without regard to case. It meets sign-ins only if it says `oauth2`."""
+    """A regular expression that is searched in any case. It strikes a sign-in only if it holds `oauth2`."""
     times: int | None = 1
-    """None: until the fault is removed."""
+    """How many requests it strikes. With None, it strikes until it is removed."""
     status: int | None = 500
-    """None: the true reply, which with `delay` makes a slow call."""
+    """The status of the reply. With None the true reply is sent, so that `delay` makes a slow call."""
     code: str | None = None
     message: str = "The simulator was told to fail this request."
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes | str | Json | None = None
-    """Sent in place of ARM's error envelope."""
+    """The body that is sent in place of ARM's error envelope."""
     after: bool = False
     """The call takes effect, and only its reply is lost."""
     delay: float = 0.0

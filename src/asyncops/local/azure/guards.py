@@ -38,7 +38,10 @@ def missing(store: Store, id: ArmId, code: str) -> Refusal:
 
 
 def offered(store: Store, id: ArmId, method: str) -> None:
-    """An SDK may lack a GET that its service has, so only a type that takes HEAD instead refuses one."""
+    """Refuses a verb that the type does not take.
+
+    An SDK may lack a GET that its service has, so a GET is refused only where the type takes HEAD instead.
+    """
     facts, chosen = store.facts_of(id), store.behaviour_of(id).verbs
     verbs = chosen or (facts.verbs if facts else (method,))
     if method not in verbs and (chosen or method != "GET" or "HEAD" in verbs):
@@ -46,7 +49,10 @@ def offered(store: Store, id: ArmId, method: str) -> None:
 
 
 def idle(store: Store, id: ArmId, nearest: Resource) -> None:
-    """`nearest` is the resource itself, or its parent if it does not exist yet."""
+    """Refuses a write while an operation runs on the resource, or on one that it must wait for.
+
+    `nearest` is the resource itself, or its parent if it does not exist yet.
+    """
     for resource in nearest.lineage():
         if resource.operation:
             message = f"'{resource.id}' is busy: it is {resource.state.lower()}."
@@ -95,7 +101,10 @@ def few_tags(store: Store, id: ArmId, tags: Json) -> None:
 
 
 def unchanged(store: Store, resource: Resource, body: Json) -> None:
-    """An immutable value may be left out, or be spelt as it was sent or as it is shown."""
+    """Refuses a change that the type does not allow.
+
+    An immutable value may be left out, or be spelt as it was sent or as it is shown.
+    """
     was, now = region(resource.body.get("location")), region(body.get("location"))
     if was and now and was != now:
         code = "InvalidResourceGroupLocation" if resource.id.type == GROUP_TYPE else "InvalidResourceLocation"

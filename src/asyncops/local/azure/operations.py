@@ -1,4 +1,4 @@
-"""Long operations. Nothing runs in the background: each ends when someone next looks after its time."""
+"""Long operations. Nothing runs in the background: one that is due ends at the next call to the cloud."""
 
 import heapq
 from collections.abc import Callable

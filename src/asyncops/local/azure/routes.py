@@ -156,7 +156,7 @@ class Routes:
         return reply(200, {"id": id.text, "name": id.name, "type": id.type, "properties": properties})
 
     def _roles(self, scope: ArmId, odata_filter: str) -> Response:
-        """Every subscription is taken to lie beneath every management group."""
+        """Lists the role definitions. Every subscription is taken to lie beneath every management group."""
         arm_type, holders = roles.ROLE_DEFINITION.lower(), sorted({scope.subscription.lower(), ""})
         custom = (each for holder in holders for each in self._store.by_type[holder, arm_type].values())
         shown = (views.show(self._store, each) for each in custom)

@@ -20,7 +20,7 @@ class Settings:
     strict: bool
     """Whether a write must pass the checks of `strict.py` and `constraints.py`."""
     latencies: dict[str, float] = field(default_factory=dict)
-    """In place of `latency`, by ARM type in lower case."""
+    """The seconds for particular ARM types, in lower case. They win over `latency`."""
     replication_delay: float = 0.0
     """Seconds for which a new identity cannot be given a role."""
     vault_role_delay: float = 75.0

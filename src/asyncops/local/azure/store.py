@@ -78,15 +78,15 @@ class Resource:
     changed: float = 0.0
     operation: Operation | None = None
     family_operation: Operation | None = None
-    """On a top-level resource: the latest operation on it or on any of its children."""
+    """The latest operation on a top-level resource or on any of its children."""
     children: dict[str, dict[str, Resource]] = field(default_factory=dict)
-    """By type and then by id, both in lower case."""
+    """The resources directly beneath this one, by type and then by id, both in lower case."""
     claim: tuple[str, ...] | None = None
     references: frozenset[str] = frozenset()
     versions: list[Json] = field(default_factory=list)
-    """On a vault's secret: its versions, oldest first."""
+    """The versions of a vault's secret, oldest first."""
     deleted_secrets: dict[str, DeletedSecret] = field(default_factory=dict)
-    """On a vault: by name in lower case."""
+    """The soft-deleted secrets of a vault, by name in lower case."""
 
     @property
     def type(self) -> str:
@@ -154,7 +154,7 @@ class Store:
         return found
 
     def find_parent(self, id: ArmId) -> Resource | None:
-        """As `find`, taking a fixed level such as `default` for one that comes with its parent."""
+        """Works as `find` does, but makes a missing singleton, such as `blobServices/default`, on the way."""
         found = self.find(id)
         if found or not id.nested or id.parent is None or id.type.lower() in self.behaviours:
             return found
@@ -237,7 +237,7 @@ class Store:
             resource.root.version = resource.version
 
     def remove(self, resource: Resource, now: float, cause: ArmId | None = None) -> None:
-        """Take a resource away with all beneath it. With a `cause`, that goes on record."""
+        """Take a resource away with all beneath it. With a `cause`, each is recorded in `destroyed`."""
         if resource.parent:
             del resource.parent.children[resource.type][resource.id.key]
         for gone in resource.subtree():

@@ -31,7 +31,7 @@ _HOLDS_IDS = re.compile(r"(^id|Id|ID)s?$|^scopes$")
 
 
 def address(store: Store, id: ArmId, version: str) -> None:
-    """The type, the API version, the scope and the name of a write."""
+    """Checks the type, the API version, the scope and the name of a write."""
     facts = store.facts_of(id)
     # A few providers number their versions, such as `2.0`, but none that the catalogue has.
     if facts and not _VERSION.fullmatch(version):
@@ -53,7 +53,7 @@ def address(store: Store, id: ArmId, version: str) -> None:
 
 
 def content(store: Store, id: ArmId, version: str, sent: Json, *, whole: bool) -> None:
-    """`whole` says that the body must stand alone, as it is merged into no other."""
+    """Checks a body against the catalogue. Only a `whole` one, merged into no other, needs every field."""
     facts = store.facts_of(id)
     if facts is None:
         return
@@ -70,7 +70,7 @@ def content(store: Store, id: ArmId, version: str, sent: Json, *, whole: bool) -
 
 
 def references(store: Store, id: ArmId, sent: Json, planned: Collection[ArmId]) -> None:
-    """Azure Service Operator recorded this refusal of a PUT that names a missing resource."""
+    """Refuses a PUT that names a missing resource, as Azure does in Azure Service Operator's recordings."""
     for other in referred_to(sent):
         if other.root != id.root and other.root not in planned and store.find_parent(other) is None:
             raise Refusal(400, "InvalidResourceReference", f"The resource '{other}' was not found.")
@@ -101,7 +101,10 @@ def _ids(value: Any, name: str) -> Iterator[str]:
 
 @cache
 def _whole_providers() -> frozenset[str]:
-    """Microsoft.Resources is spread over many SDKs, of which the catalogue reads one."""
+    """The providers of which the catalogue has every type.
+
+    Microsoft.Resources is not one, because it is spread over many SDKs and the catalogue reads one of them.
+    """
     return frozenset(name.partition("/")[0].lower() for name in catalogue.type_names()) - {
         "microsoft.resources"
     }

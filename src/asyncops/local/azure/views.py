@@ -56,7 +56,10 @@ def _whole(store: Store, resource: Resource, body: Json, of_child: Callable[[Res
 
 
 def _stale(store: Store, resource: Resource, time: float) -> Revision | None:
-    """The revision of that time, or the resource's first. None if it is still the latest."""
+    """The revision that was current at `time`, or the first if the resource is younger.
+
+    It is None where that is still the latest revision.
+    """
     revisions = store.revisions[resource.id.key]
     index = len(revisions) - 1
     while index and revisions[index].time > time and revisions[index - 1].body is not None:
@@ -65,7 +68,7 @@ def _stale(store: Store, resource: Resource, time: float) -> Revision | None:
 
 
 def _is_mutual(store: Store, peering: Resource) -> bool:
-    """Until it is, Azure's tutorial on connecting networks shows a peering as Initiated."""
+    """Whether the remote network peers back. Azure's tutorial on peering shows Initiated until it does."""
     path = "properties.remoteVirtualNetwork.id"
     remote = store.resources.get(text_at(peering.body, path))
     others = remote.of_type(PEERING) if remote else ()

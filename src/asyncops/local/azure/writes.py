@@ -100,7 +100,10 @@ class Writes:
         return reply(202, None, self._polling(operation, style, both=True))
 
     def act(self, request: Request, resource: Resource, act: Act) -> Response | None:
-        """It returns nothing for an action that ends at once."""
+        """Starts an action, and returns the reply that says where to poll.
+
+        It is None if the action has ended.
+        """
         guards.idle(self.store, resource.id, resource)
         if not (act.long or request.failure):
             act.end(self.settings.clock())

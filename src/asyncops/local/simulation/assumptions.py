@@ -31,7 +31,11 @@ class Assumptions:
         self._invented: set[Ref] = set()
 
     def supply(self, objects: dict[Ref, Json]) -> list[tuple[Ref, str]]:
-        """Supplies only one kind of thing, since the objects that it frees may make those of a later kind."""
+        """Supplies what the waiting objects lack, and says what was assumed for each.
+
+        One call supplies only one kind of thing, such as credentials. The objects that can then go on may
+        make the rest themselves.
+        """
         waiting = {ref: obj.get("spec") or {} for ref, obj in objects.items() if self._waits(ref)}
         for kind in (self._credentials, self._documents, self._scopes, self._references):
             if found := list(kind(waiting, objects)):
@@ -49,7 +53,7 @@ class Assumptions:
         return ref.kind != "Stack" and self._rig.condition(ref).get("status") != "True"
 
     def _credentials(self, waiting: dict[Ref, Json], _: dict[Ref, Json]) -> Assumed:
-        """Only a client secret can sign in here, as there are no ServiceAccounts."""
+        """Gives each credential a client secret, since there are no ServiceAccounts to sign in with here."""
         for ref, spec in waiting.items():
             secret = Ref.named("Secret", ref.namespace, spec.get("credential") or names.DEFAULT_CREDENTIAL)
             found = self._rig.get(secret)
@@ -96,7 +100,11 @@ class Assumptions:
                     yield ref, f"{own} is assumed to exist."
 
     def _references(self, waiting: dict[Ref, Json], objects: dict[Ref, Json]) -> Assumed:
-        """An id beneath something that the manifests make is theirs to make too, so it is not supplied."""
+        """Supplies the resources and roles that a body names.
+
+        A resource beneath one that the manifests make is not supplied, since the manifests should make it
+        too.
+        """
         made = _made(objects)
         defined = {text_at(obj, "spec.properties.roleName") for obj in objects.values()}
         for ref, spec in waiting.items():

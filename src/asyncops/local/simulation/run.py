@@ -33,7 +33,7 @@ def simulate(
     subscription: str,
     images: Mapping[str, str],
 ) -> Report:
-    """The objects have passed the CRDs' checks. `flaws` makes those checks of a Stack's children."""
+    """Runs objects that have passed the CRDs' checks. `flaws` makes those checks of a Stack's children."""
     with _quiet(), Rig(registry, azure_subscription_id=subscription, images=images) as rig:
         rig.cloud.strict = True
         # Policies go first, so that what they refuse does not depend on which object is quicker.
@@ -49,7 +49,7 @@ def simulate(
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The report says all that the loop's log would."""
+    """Silences the loop's log, since the report says all that it would."""
     before = structlog.get_config()["wrapper_class"]
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("critical"))
     try:
@@ -141,7 +141,10 @@ class _Simulation:
         return {ref: obj for ref, obj in self._rig.kube.objects.items() if _is_reconciled(ref)}
 
     def _notice(self, obj: Json) -> None:
-        """A child's source is found while its Stack still exists."""
+        """Notes a change, and which Stack made the object.
+
+        Once the Stack is gone, that cannot be found out.
+        """
         ref = Ref.of(obj)
         self._changed.append(ref)
         if ref not in self._applied and ref not in self._sources:
@@ -151,7 +154,11 @@ class _Simulation:
                 self._sources[ref] = self._sources.get(stack, stack)
 
     def _all_ready(self) -> bool:
-        """This runs after each pass, so it looks only at what has changed."""
+        """Whether every object is Ready.
+
+        It also gives a ready status to each of a Stack's workloads. It runs after each pass, so it looks only
+        at what has changed.
+        """
         while self._changed:
             ref = self._changed.pop()
             obj = self._rig.kube.objects.get(ref)

@@ -25,7 +25,7 @@ _VAULT_MODES = ("createOrRecover", "purgeThenCreate")
 
 
 class Body:
-    """In each method `where` is the place in ASO's object."""
+    """Converts the body of one object. In each method, `where` is a place in ASO's object."""
 
     def __init__(self, source: Source, *, keep_nulls: bool = False) -> None:
         facts, schema = catalogue.facts(source.arm_type), catalogue.body(source.arm_type)
@@ -91,7 +91,7 @@ class Body:
         )
 
     def _unchecked(self, key: str, value: Any) -> tuple[str, Any]:
-        """A field with no schema, as far as ASO's conventions alone decide it."""
+        """Converts a field that has no schema, as far as ASO's conventions for names allow."""
         base, form = fields.form_of(key)
         if form == "ConfigMap" or form == "Secret":
             return base, references.key_of(self._source, form, value, _ANY)

@@ -17,7 +17,10 @@ _UNSUPPORTED = (
 
 
 def translate(expression: str, source: Source, values: Values) -> Value:
-    """This part of CEL is also Python's syntax, so `ast` parses it. Nothing is evaluated."""
+    """Translates CEL into one of our expressions.
+
+    The supported part of CEL is also Python's syntax, so `ast` parses it. Nothing is evaluated.
+    """
     try:
         parts = _parts(ast.parse(f"({expression}\n)", mode="eval").body, source, values)
     except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -59,7 +59,11 @@ def form_of(key: str) -> tuple[str, Form]:
 
 
 def unwrap(schema: Body, name: str, given: Json, where: Where) -> tuple[list[Level], list[Entry]]:
-    """ASO lifts `properties` into the object around it, and wraps each variant of a union in a key."""
+    """Returns the ARM models that one of ASO's objects stands for, and the entries that it has for them.
+
+    ASO lifts the fields of `properties` into the object around it, so there may be several models. It also
+    wraps each variant of a union in a key of its own, which is taken off here.
+    """
     entries = [Entry(key, value, (*where, key)) for key, value in given.items()]
     levels: list[Level] = []
     steps: tuple[str, ...] = ()
@@ -99,7 +103,7 @@ def _named_variant(model: Model, key: str) -> str | None:
 
 
 def find(levels: list[Level], key: str) -> Match | None:
-    """A field that a PUT takes is preferred, since ASO leaves the read-only ones out of a spec."""
+    """Finds the field for a key. A writable one wins, since ASO leaves read-only fields out of a spec."""
     return min(_matches(levels, key), key=lambda match: match.field.read_only, default=None)
 
 

@@ -33,7 +33,7 @@ def arm_version(api_version: str) -> str:
 
 
 def is_aso(api_version: str) -> bool:
-    """Other products have groups under azure.com too, but no dates in their versions."""
+    """Whether an apiVersion is ASO's. Other products use azure.com too, but have no dates in versions."""
     group = api_version.partition("/")[0]
     known = group.removesuffix(SUFFIX) in (*_GROUPS, "entra")
     return group.endswith(SUFFIX) and (known or bool(arm_version(api_version)))

@@ -42,7 +42,7 @@ def _conforms(value: Any, node: Json) -> bool:
 
 
 def build(source: Source, *, partial: bool = False) -> Json:
-    """A `partial` object is a patch. It gets only what it states, so that no default overrides its base."""
+    """Builds our object. A `partial` one is a patch, and gets no defaults that could override its base."""
     target = source.target(source.group, source.kind, source.name)
     generic = target.kind == names.GENERIC_KIND
     kind = source.estate.registry.for_type(source.arm_type, source.arm_version).kind
@@ -86,7 +86,11 @@ def _azure_name(source: Source, object_name: str) -> Json:
 
 
 def check(source: Source, obj: Json) -> None:
-    """A name or an id that holds a variable cannot be judged until it is filled in."""
+    """Records a failure if the operator would refuse the object.
+
+    A name or an id that holds a variable cannot be judged until it is filled in, so it is kept out of the
+    check.
+    """
     spec = dict(obj["spec"])
     if has_variable(spec.get("azureName", obj["metadata"]["name"])):
         spec["policy"] = settings.OBSERVE

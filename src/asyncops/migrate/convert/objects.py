@@ -110,7 +110,10 @@ def _why_unknown(source: Source) -> str:
 
 
 def _is_only_a_link(source: Source) -> bool:
-    """A storage service that sets nothing, and that nothing patches or refers to, only joins an account."""
+    """Whether it is a storage service that sets nothing, and that nothing patches or refers to.
+
+    ASO needs such an object between an account and its containers, and asyncops does not.
+    """
     bare = source.kind in kinds.SERVICES and source.spec.keys() <= {"owner", "originalVersion"}
     used = (source.kind, source.name) in source.estate.mentioned
     return bare and not used and not any(map(patches.is_patch, patches.siblings(source)))
@@ -124,7 +127,7 @@ def _note_targets(source: Source) -> None:
 
 
 def _note_versions(estate: Estate, converted: dict[Source, Json]) -> None:
-    """One note stands for all the objects that make the same change."""
+    """Notes each change of API version. One note stands for all the objects that make the same change."""
     changes: defaultdict[tuple[str, str, str], list[Source]] = defaultdict(list)
     for source, obj in converted.items():
         typed = estate.typed_kind(source.arm_type)

@@ -12,7 +12,7 @@ _ALIAS = ("subscription.azure.com", "Alias")
 
 
 def azure_name(source: Source) -> str:
-    """Empty where the object's name is the name in Azure, or ASO would make one up."""
+    """The name in Azure. It is empty where that is the object's own name, or ASO would make one up."""
     if source.live_id:
         return source.live_id.name
     if source.spec.get("azureNameFromConfig"):
@@ -44,7 +44,7 @@ def named_owner(source: Source) -> tuple[str, str, str]:
 
 
 def owner(source: Source, implied: str | None) -> Json | None:
-    """`implied` is the kind that our object takes its owner to be."""
+    """Our `spec.owner`. It leaves the kind out where that is `implied`, which our kind assumes."""
     if arm_id := text_at(source.spec, "owner.armId"):
         return {"armId": arm_id}
     if not needs_owner(source):

@@ -16,7 +16,7 @@ _DIRECTIVE = "$patch"
 
 
 def is_patch(source: Source) -> bool:
-    """It lacks its owner, or a location that another document of the same object has."""
+    """A document is a patch if it lacks its owner, or a location that another document of its object has."""
     if source.live_id:
         return False
     if _DIRECTIVE in source.obj or not source.spec:
@@ -78,7 +78,10 @@ def _merged(base: Any, patch: Any) -> Any:
 
 
 def _difference(old: Json, new: Json, stated: Json) -> Json:
-    """What the patch states stays even where the base agrees, since another patch may come in between."""
+    """The merge patch that takes `old` to `new`.
+
+    A value in `stated` stays in it even where `old` agrees, since another patch may be applied in between.
+    """
     result: Json = {key: None for key in old if key not in new}
     for key, value in new.items():
         if isinstance(value, dict) and isinstance(old.get(key), dict):

@@ -72,7 +72,7 @@ def states_credential(source: Source) -> bool:
 
 
 def metadata(source: Source, name: str) -> Json:
-    """Without owner references: one to an ASO object would have ours deleted along with it."""
+    """Our metadata. It has no owner references, since one to an ASO object would delete ours with it."""
     result: Json = {"name": name} | ({"namespace": source.namespace} if source.namespace else {})
     for section in ("labels", "annotations"):
         given = map_at(source.obj, f"metadata.{section}")

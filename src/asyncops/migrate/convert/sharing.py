@@ -19,7 +19,7 @@ _MAX_OWNERS = 16
 
 
 def choose_managers(converted: dict[Source, Json]) -> None:
-    """`converted` holds whole objects, and no patches."""
+    """Sets all but one of the objects of each resource to Observe. `converted` must hold no patches."""
     claims: defaultdict[ArmId, list[Source]] = defaultdict(list)
     for source, obj in converted.items():
         if obj["spec"]["policy"].get("mode") != "Observe":

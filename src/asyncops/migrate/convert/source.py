@@ -44,7 +44,7 @@ class Identity(NamedTuple):
 
 
 class Unconvertible(Exception):
-    """The reason, in words that quote no value."""
+    """Something has no counterpart in asyncops. The message gives the reason, and quotes no value."""
 
 
 class Source:
@@ -77,7 +77,7 @@ class Source:
 
     @property
     def live_id(self) -> ArmId | None:
-        """Known only for an object that was read from a cluster."""
+        """The resource's id in Azure, which only an object that was read from a cluster has."""
         try:
             return ArmId.parse(
                 text_at(self.obj, "status.id") or str(self.annotations.get(f"{PREFIX}resource-id"))
@@ -129,7 +129,7 @@ class Estate:
         return Identity(group, kind, namespace if self._by_namespace else "", name)
 
     def documents(self, group: str, kind: str, namespace: str, name: str) -> list[Source]:
-        """Those in the namespace come first, then those that may be applied to it."""
+        """The documents of one object. Those in the namespace come before those that may be applied to it."""
         found = self._documents.get(Identity(group, kind, "", name), [])
         if self._by_namespace and namespace:
             found = [*found, *self._documents.get(Identity(group, kind, namespace, name), [])]
@@ -140,12 +140,12 @@ class Estate:
         return sorted(possible, key=lambda each: each.namespace != namespace)
 
     def find(self, group: str, kind: str, namespace: str, name: str) -> Source | None:
-        """A document that has an owner is preferred to a patch of it."""
+        """Finds an object's document. One that has an owner or a location is preferred to a patch."""
         found = self.documents(group, kind, namespace, name)
         return min(found, key=lambda each: not each.spec.keys() & {"owner", "location"}, default=None)
 
     def typed_kind(self, arm_type: str) -> Kind | None:
-        """A plugin's kind counts only at the catalogue's API version, whose schema leads the conversion."""
+        """Our kind for a type, if it uses the catalogue's API version, whose schema leads the conversion."""
         client, facts = self.registry.known(arm_type), catalogue.facts(arm_type)
         return client.kind if client and facts and client.kind.api_version == facts.api_version else None
 
@@ -153,7 +153,11 @@ class Estate:
         self._generic.add(source.identity)
 
     def target(self, group: str, kind: str, namespace: str, name: str) -> Target:
-        """Many ASO kinds become `AzureResource`, so those that share a name get their kind added to it."""
+        """The kind and name that an ASO object gets.
+
+        Many ASO kinds become `AzureResource`, so objects that would then share a name get their old kind
+        added to it.
+        """
         if (group, kind) not in kinds.TYPES:
             raise Unconvertible(f"it names {kind}/{name}, whose ARM type is not known here. Give its armId.")
         identity = self.identity(group, kind, namespace, name)

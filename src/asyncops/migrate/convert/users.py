@@ -60,7 +60,7 @@ def build(source: Source) -> Json:
 
 
 def _check(source: Source) -> None:
-    """Each of these would make ours another account than ASO's, or let in one that ASO keeps out."""
+    """Refuses a user that would become another account than ASO's, or admit someone that ASO keeps out."""
     spec = source.spec
     if spec.get("aadUser"):
         raise Unconvertible("it signs in through Entra, and asyncops makes only users that have a password.")

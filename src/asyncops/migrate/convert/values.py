@@ -58,7 +58,10 @@ class Values:
                 yield from (f"{action.path}.{key}" for key in action.reply if key.lower() == wanted)
 
     def _paths(self, shape: Shape, steps: list[str]) -> Iterator[list[str]]:
-        """Puts back the `properties` levels. A name such as `dnsConfigFqdn` may be two steps joined."""
+        """Yields each path in an ARM body that a path in ASO's status may stand for.
+
+        ASO leaves out the `properties` levels, and may join two steps into one name, such as `dnsConfigFqdn`.
+        """
         if not steps or shape.type == "any":
             yield steps
         elif shape.type == "object" and not shape.model:

@@ -97,7 +97,7 @@ def collections(kind: Kind, name: str, body: Json, registry: Registry) -> list[C
 
 
 def _readable_names(child: catalogue.Child) -> Iterator[str]:
-    """A web app's own manifest has its `config/web`."""
+    """The fixed names that a GET can read, less `config/web`, which a web app's own manifest holds."""
     for name in child.names:
         facts = catalogue.facts(child.arm_type, name)
         in_parent = f"{child.arm_type}/{name}".lower() == "microsoft.web/sites/config/web"

@@ -69,7 +69,11 @@ def writable(found: Found, kind: Kind, imported: set[str]) -> tuple[Json, list[P
 
 
 class _Sieve:
-    """Walks the catalogue's schema of a PUT, and beside it that of a GET, whose other fields are Azure's."""
+    """Keeps the fields that the catalogue's schema of a PUT takes.
+
+    It follows the schema of a GET as well. A field that only a GET has is Azure's own, and one that neither
+    has is listed in `undocumented`.
+    """
 
     def __init__(self, resource: ArmId, shapes: catalogue.Body, *, keeps_unknown: bool) -> None:
         self._resource, self._shapes, self._keeps_unknown = resource, shapes, keeps_unknown
@@ -173,6 +177,6 @@ def _whole(value: Any) -> Any:
 
 
 def _without_address(item: Json, resource: ArmId) -> Json:
-    """Azure gives each named part of a resource an id and a type."""
+    """Removes the id and the type that Azure gives to each named part of a resource."""
     is_part = "name" in item and str(item.get("id")).lower().startswith(resource.key + "/")
     return {key: value for key, value in item.items() if key not in ("id", "type")} if is_part else item

@@ -53,7 +53,7 @@ def check_count(count: int) -> None:
 
 
 class Survey:
-    """What cannot be read becomes a remark, and the rest goes on."""
+    """One search of Azure. What cannot be read becomes a remark, and the search goes on."""
 
     def __init__(self, session: Session, registry: Registry, report: Callable[[ArmId], None]) -> None:
         self._session, self._registry, self._report = session, registry, report
@@ -101,7 +101,7 @@ class Survey:
         await run_all(self._jobs)
 
     async def _contents(self, scopes: Sequence[ArmId]) -> list[ArmId]:
-        """A subscription's two lists serve for all its groups."""
+        """Lists what the scopes hold. A subscription's lists cover its groups, which are not listed again."""
         held: list[ArmId] = []
         covered: set[ArmId] = set()
         for scope in (each for each in scopes if each.parent not in covered):
@@ -148,7 +148,10 @@ class Survey:
     async def _visit(
         self, arm_id: ArmId, api_version: str | None = None, *, asked: bool = False, guessed: bool = False
     ) -> None:
-        """A `guessed` id has a name that Azure fixes, and no list has shown it."""
+        """Reads a resource, and queues the search beneath it.
+
+        A `guessed` id has a name that Azure fixes. No list has shown it, so it may well not exist.
+        """
         try:
             found = await self._read(arm_id, api_version)
         except ArmError as error:
@@ -311,7 +314,7 @@ class Survey:
                 self._take(items, self._is_in_reach)
 
     def _is_in_reach(self, extension: ArmId) -> bool:
-        """It may be attached to a child that has no object, such as a built-in database."""
+        """Whether an extension is attached to what is imported, or to a child of that which has no object."""
         if extension.subscription and ArmId.of_subscription(extension.subscription) in self._whole:
             return True
         return extension.parent in self._found or any(
@@ -319,7 +322,7 @@ class Survey:
         )
 
     def _take(self, items: Sequence[Json], wanted: Callable[[ArmId], bool]) -> None:
-        """The entries of these lists are whole, so none is read again."""
+        """Keeps the wanted entries of a list of extensions. They are whole, so none is read again."""
         for arm_id, item in self._with_ids(items):
             if not wanted(arm_id) or not self._unseen([arm_id]):
                 continue
@@ -329,7 +332,7 @@ class Survey:
                 self._keep(Found(arm_id, extensions.version_of(arm_id.type), item))
 
     def _with_ids(self, items: Iterable[Json]) -> Iterable[tuple[ArmId, Json]]:
-        """An entry that has no id is a plain value, and no resource."""
+        """Pairs each entry with its id. An entry that has none is a plain value, and is skipped."""
         for item in items:
             if isinstance(text := item.get("id"), str):
                 try:

@@ -56,7 +56,10 @@ class Extensions:
         return await self._ask_for_diagnostics(scope) if self._has_diagnostics[arm_type] else []
 
     async def _ask_for_diagnostics(self, scope: ArmId) -> list[Json]:
-        """The code is the one that Azure's users report for "does not support diagnostic settings"."""
+        """Lists the settings, and remembers a type that can have none.
+
+        The error's code is the one that Azure's users report for "does not support diagnostic settings".
+        """
         self._has_diagnostics.setdefault(scope.type.lower(), True)
         try:
             return await self.at(scope, DIAGNOSTICS)
@@ -88,10 +91,10 @@ class Extensions:
 
 
 def _scopes(resource: ArmId, arm_type: str) -> list[ArmId]:
-    """The widest comes first. A group's list of locks can lack those of child resources.
+    """The scopes whose lists cover a resource, with the widest first.
 
-    That is reported in Azure/azure-powershell, "Get-AzResourceLock -ResourceGroupName cannot retrieve some
-    locks from the resource group".
+    A group's list of locks can lack those of child resources. That is reported in Azure/azure-powershell,
+    "Get-AzResourceLock -ResourceGroupName cannot retrieve some locks from the resource group".
     """
     if not resource.subscription:
         return [resource]

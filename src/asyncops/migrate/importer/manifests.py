@@ -35,7 +35,10 @@ def write_manifests(
     subscription: str | None = None,
     secrets: KnownSecrets | None = None,
 ) -> tuple[list[Json], list[Remark]]:
-    """A resource group names its subscription only where that is not `subscription`."""
+    """Returns the manifests and remarks.
+
+    A group names its subscription only if that is not `subscription`.
+    """
     secrets, imported = secrets or KnownSecrets(), {each.id.key for each in resources}
     kinds: dict[ArmId, Kind] = {}
     bodies: dict[ArmId, Json] = {each.id: {} for each in resources}

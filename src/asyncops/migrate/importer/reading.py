@@ -46,7 +46,10 @@ class Providers:
         self._known: dict[str, dict[str, str]] = {}
 
     async def version(self, arm_id: ArmId) -> str:
-        """Providers leave many child types unlisted. Those take their parent's version."""
+        """The API version of a type.
+
+        Providers leave many child types unlisted, and those take their parent's.
+        """
         versions = {name.lower(): version for name, version in (await self._versions(arm_id)).items()}
         arm_type = arm_id.type.lower()
         while arm_type and arm_type not in versions:

@@ -17,7 +17,7 @@ _IDENTITY = "microsoft.managedidentity/userassignedidentities"
 
 
 class References:
-    """An id stays as it is where a reference would close a cycle."""
+    """Links imported objects to each other. An id stays as text where a reference would close a cycle."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class References:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    """Keys count too, as an identity is assigned by its id as a key."""
+    """Every text in a value. Keys count too, since a body has the id of an assigned identity as a key."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

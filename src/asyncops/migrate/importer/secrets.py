@@ -15,7 +15,7 @@ from asyncops.values import paths
 from asyncops.values.paths import Path
 from asyncops.values.redaction import SECRET_SETTING, Redactor
 
-# Wider than the operator's rules for status, because a manifest is meant for Git.
+# These are wider than the operator's rules for status, because a manifest is meant for Git.
 _SECRET_NAME = re.compile(
     r"(?<!public)(?<!partition)(?<!row)(?<!tag)key\d?$|(secret|password|credential|token)s$|credential$"
     r"|passphrase|secureValue|protectedSettings|authorization$|customData",
@@ -42,11 +42,18 @@ class KnownSecrets:
         return any(self._within(text))
 
     def occur_in_name(self, name: str) -> bool:
-        """A whole map of settings may be marked secret, and its plain words also name Azure's fields."""
+        """Whether a field's name holds a secret.
+
+        A secret made only of letters does not count. A state may mark a whole map of settings as secret, and
+        its plain words also occur in the names of Azure's fields.
+        """
         return any(not found.isalpha() for found in self._within(name))
 
     def _within(self, text: str) -> Iterator[str]:
-        """An ARM id holds nothing but names, which every manifest shows."""
+        """Yields the secrets in a text.
+
+        An ARM id has none, as it holds only names that every manifest shows.
+        """
         if self._values and not _ARM_ID.fullmatch(text):
             for at in range(len(text) - MIN_KNOWN + 1):
                 parts = (text[at : at + size] for size in self._lengths.get(text[at : at + MIN_KNOWN], ()))

@@ -74,7 +74,7 @@ class State(BaseModel):
 
 
 def read_state(file: str) -> State:
-    """`-` is standard input."""
+    """Reads and checks a state file. `-` stands for standard input."""
     name = STDIN if file == "-" else file
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
@@ -105,7 +105,10 @@ def read_state(file: str) -> State:
 
 
 def _other_format(document: Any) -> str | None:
-    """The mark of encryption is that of OpenTofu's internal/encryption/base.go."""
+    """Says why this is no plain state of format 4, if it is not.
+
+    The mark of encryption is that of OpenTofu's internal/encryption/base.go.
+    """
     keys = document.keys() if isinstance(document, dict) else set()
     if "encryption_version" in keys:
         return "the state is encrypted"
@@ -119,7 +122,11 @@ def _other_format(document: Any) -> str | None:
 
 
 def _at(value: Any, steps: Any) -> Any:
-    """A step is `{type, value}`. A value whose type is not fixed, such as an index, is wrapped likewise."""
+    """The value at one of the paths in `sensitive_attributes`.
+
+    Each step of the path is `{type, value}`. A value whose type is not fixed, such as an index, is wrapped in
+    the same way.
+    """
     for step in steps if isinstance(steps, list) else ():
         key, value = _unwrapped(paths.member(step, "value")), _unwrapped(value)
         if isinstance(value, dict) and isinstance(key, str):

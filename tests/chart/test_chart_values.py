@@ -142,6 +142,15 @@ def test_a_spread_constraint_keeps_a_selector_of_its_own(template):
     assert pod["spec"]["topologySpreadConstraints"] == [constraint]
 
 
+def test_an_accounts_name_that_looks_like_a_number_stays_text(template):
+    objects = by_kind(template(serviceAccount={"name": "007"}))
+    assert objects["ServiceAccount"]["metadata"]["name"] == "007"
+    assert objects["Deployment"]["spec"]["template"]["spec"]["serviceAccountName"] == "007"
+    assert [objects[kind]["subjects"][0]["name"] for kind in ("ClusterRoleBinding", "RoleBinding")] == [
+        "007"
+    ] * 2
+
+
 def test_workload_identity_marks_the_account_and_the_pod(template):
     azure = {"workloadIdentity": True, "subscriptionId": "s", "tenantId": "t", "clientId": "c"}
     objects = by_kind(template(azure=azure))

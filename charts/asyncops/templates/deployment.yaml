@@ -28,7 +28,7 @@ spec:
         {{- end }}
       annotations: {{- toYaml .Values.podAnnotations | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "asyncops.serviceAccount" . }}
+      serviceAccountName: {{ include "asyncops.serviceAccount" . | quote }}
       # A Service's links would be variables that start with ASYNCOPS_.
       enableServiceLinks: false
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}

@@ -7,7 +7,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ include "asyncops.serviceAccount" . }}
+  name: {{ include "asyncops.serviceAccount" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "asyncops.labels" . | nindent 4 }}
   annotations: {{- toYaml $annotations | nindent 4 }}
@@ -91,7 +91,7 @@ roleRef:
   name: {{ include "asyncops.clusterName" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "asyncops.serviceAccount" . }}
+    name: {{ include "asyncops.serviceAccount" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
 {{- if .Values.leaderElection }}
 ---
@@ -123,6 +123,6 @@ roleRef:
   name: {{ include "asyncops.clusterName" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "asyncops.serviceAccount" . }}
+    name: {{ include "asyncops.serviceAccount" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
 {{- end }}

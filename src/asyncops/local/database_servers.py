@@ -36,6 +36,7 @@ class DatabaseServer(ABC):
         try:
             self._start()
             self._child.wait_until(self._answers)
+            self._prepare()
         except BaseException:
             self.__exit__()
             raise
@@ -63,6 +64,10 @@ class DatabaseServer(ABC):
 
     @abstractmethod
     def _start(self) -> None: ...
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Gives a server that has just started what each of Azure's has."""
 
     def _stop(self) -> None:
         self._child.kill()
@@ -124,14 +129,12 @@ class Postgres(DatabaseServer):
     def drop_database(self, name: str) -> None:
         self.run("DROP DATABASE IF EXISTS " + _quoted(name, '"') + " WITH (FORCE)")
 
-    def __enter__(self) -> Self:
-        super().__enter__()
+    def _prepare(self) -> None:
         self.run("CREATE ROLE azure_pg_admin")
         self.run("ALTER DATABASE postgres OWNER TO azure_pg_admin")
         for database in ("postgres", "template1"):
             self.run("ALTER SCHEMA public OWNER TO azure_pg_admin", database)
             self.run("GRANT CREATE ON SCHEMA public TO PUBLIC", database)
-        return self
 
     def _start(self) -> None:
         folder = self._folder
@@ -220,6 +223,9 @@ class MySql(DatabaseServer):
 
     def drop_database(self, name: str) -> None:
         self.run("DROP DATABASE IF EXISTS " + _quoted(name, "`"))
+
+    def _prepare(self) -> None:
+        """The server's init file has done it all."""
 
     def _start(self) -> None:
         folder = self._folder

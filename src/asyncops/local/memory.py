@@ -128,7 +128,7 @@ class MemoryKube:
         if not dry_run:
             self.around_write()
         ref = Ref.of(obj)
-        result = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
+        result: Json = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
         if ref not in self.objects and "uid" not in obj["metadata"]:
             result["metadata"].pop("resourceVersion", None)  # an apply creates, whatever version it names
         if dry_run:

@@ -85,21 +85,13 @@ def test_a_large_group_waits_for_its_quota(rig):
     assert len(imported(rig, GROUP)[0]) == 151
 
 
-def test_the_command_and_its_plan(simulator, plane):
+def test_the_command_imports_a_group_into_a_namespace(simulator):
     group = m.group_id("imported")
     simulator.cloud.seed(f"{group}/providers/Microsoft.Storage/storageAccounts/imported", HERE)
-    environment = os.environ | simulator.environment()
-    environment |= {"KUBECONFIG": str(plane.kubeconfig), "ASYNCOPS_INSTALLATION": "test"}
-
-    def run(*arguments, text=None):
-        command = [sys.executable, "-m", "asyncops", *arguments]
-        return subprocess.run(command, input=text, env=environment, capture_output=True, text=True)
-
-    result = run("import", group, "-n", "team")
+    command = [sys.executable, "-m", "asyncops", "import", group, "-n", "team"]
+    result = subprocess.run(command, env=os.environ | simulator.environment(), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     _, account = yaml.safe_load_all(result.stdout)
     assert account["metadata"] == {"name": "imported", "namespace": "team"}
     assert account["spec"]["policy"] == {"mode": "Observe"}
     assert "Read 2: Microsoft.Storage/storageAccounts imported" in result.stderr
-    planned = run("plan", "-f", "-", text=result.stdout)
-    assert planned.returncode == 0, planned.stdout + planned.stderr

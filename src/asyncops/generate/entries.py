@@ -33,7 +33,11 @@ class Entry:
 
 
 def entries(puts: list[sdk.Found]) -> dict[str, Entry]:
-    """A type's entry under the empty name, and one for each fixed name whose body differs from the others."""
+    """Returns the entries of one type, by resource name.
+
+    The general entry has the empty name. A fixed name, such as a site's `config/web`, gets an entry of its
+    own where the bodies of such names differ.
+    """
     ours = [found for found in puts if found.folder == puts[0].folder]
     named: dict[str, Entry] = {}
     if len({found.put.sent for found in ours}) > 1:
@@ -59,7 +63,7 @@ def entry(found: sdk.Found, name: str | None = None) -> Entry:
         put.api_version,
         sdk.source(found.module),
         routes=tuple(_routes(puts)),
-        verbs={method: first[method].verb for method in _methods() if method in first},
+        verbs={method: first[method].verb for method in get_args(Method) if method in first},
         names=(name,) if name else _names(puts),
         name_rule=put.name_rule,
         takes_tags="tags" in top,
@@ -73,10 +77,6 @@ def entry(found: sdk.Found, name: str | None = None) -> Entry:
         secret=tuple(p.path for p in places if any(field.secret for field in p.writable)),
     )
     return Entry(facts, body)
-
-
-def _methods() -> tuple[Method, ...]:
-    return get_args(Method)
 
 
 def _body(found: sdk.Found, get: Call | None) -> Body:

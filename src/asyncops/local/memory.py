@@ -6,32 +6,13 @@ import itertools
 from collections.abc import AsyncIterator, Callable, Sequence
 
 import jsonpatch
-import orjson
 
 from asyncops.api.names import API_VERSION, CLUSTER_KINDS, NO_STATUS, Json
 from asyncops.clock import Clock, timestamp
 from asyncops.kube.api import Conflict, KubeError, Ref
+from asyncops.local.azure.documents import clone, merged
 
 CLUSTER_SCOPED = ("Namespace", *CLUSTER_KINDS, "ClusterRole", "ClusterRoleBinding")
-
-
-def clone(obj: Json) -> Json:
-    copy: Json = orjson.loads(orjson.dumps(obj))
-    return copy
-
-
-def merged(base: Json, patch: Json) -> Json:
-    """A JSON merge patch: null removes."""
-    result = dict(base)
-    for key, value in patch.items():
-        if value is None:
-            result.pop(key, None)
-        else:
-            inner = result.get(key)
-            result[key] = (
-                merged(inner if isinstance(inner, dict) else {}, value) if isinstance(value, dict) else value
-            )
-    return result
 
 
 class MemoryKube:
@@ -98,7 +79,7 @@ class MemoryKube:
         return obj
 
     def _write(self, obj: Json, *, status: bool = False) -> Json:
-        """The caller has passed the point before the write."""
+        """Writes an object if its version is current. The caller has already called `around_write` once."""
         old = self.objects.get(Ref.of(obj))
         claimed = obj["metadata"].get("resourceVersion")
         if claimed and (old is None or claimed != old["metadata"]["resourceVersion"]):
@@ -147,7 +128,7 @@ class MemoryKube:
         if not dry_run:
             self.around_write()
         ref = Ref.of(obj)
-        result = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
+        result: Json = merged(_without(self.objects.get(ref, {}), self._applied.get(ref, {})), obj)
         if ref not in self.objects and "uid" not in obj["metadata"]:
             result["metadata"].pop("resourceVersion", None)  # an apply creates, whatever version it names
         if dry_run:

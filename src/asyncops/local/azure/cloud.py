@@ -1,4 +1,4 @@
-"""The simulated cloud: its front door for requests, and its back door for tests."""
+"""The simulated cloud. It answers requests, and lets a test look at its resources and change them."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from typing import Any
 
 from asyncops.api.names import Json
 from asyncops.armid import ArmId
-from asyncops.local.azure import actions, catalogued, embedded
+from asyncops.local.azure import action_replies, catalogued, embedded, views
 from asyncops.local.azure.documents import clone, merged, value_at
 from asyncops.local.azure.entra import ARM_AUDIENCE, CLIENT_ID, Entra
 from asyncops.local.azure.faults import Fault, Faults
@@ -53,7 +53,7 @@ class Cloud(Settings):
         self._secrets = VaultSecrets(self, self._store, self._entra)
         self._requests = 0
         self.behaviours = self.habits = self._store.behaviours
-        """By ARM type in lower case. A type that is not here behaves as the catalogue says."""
+        """The behaviour of each ARM type, in lower case. Any other type behaves as the catalogue says."""
         self.principals = self._entra.principals
         self.token_requests = self._entra.requests
         self.log: list[Call] = []
@@ -128,7 +128,7 @@ class Cloud(Settings):
             return self._entra.issue(client_id, scope)
 
     def expire_tokens(self) -> None:
-        """Refuse every token issued so far. Time alone never does, as callers keep another clock."""
+        """Refuse every token issued so far. No token expires with time, since callers have another clock."""
         with self._lock:
             self._entra.expire()
 
@@ -147,7 +147,7 @@ class Cloud(Settings):
         with self._lock:
             self._faults.active = [each for each in self._faults.active if faults and each not in faults]
 
-    # Looking. Nothing from here on is logged, throttled or refused.
+    # Looking at resources. No call from here on is logged, throttled or refused.
 
     @property
     def destroyed(self) -> list[Destruction]:
@@ -170,13 +170,13 @@ class Cloud(Settings):
         """What a GET shows once it neither lags nor is partial."""
         with self._now():
             found = self._find(id)
-            return clone(self._store.show(found)) if found and not self._store.hidden(found) else None
+            return clone(views.show(self._store, found)) if found and not self._store.hidden(found) else None
 
     def stored(self, id: str | ArmId) -> Json | None:
         """The true body, with embedded children and all that a GET hides."""
         with self._now():
             found = self._find(id)
-            return clone(self._store.truth(found)) if found else None
+            return clone(views.truth(self._store, found)) if found else None
 
     def revisions(self, id: str | ArmId) -> list[Revision]:
         """Each true body that the id has had, oldest first. An embedded child has revisions of its own."""
@@ -204,7 +204,9 @@ class Cloud(Settings):
     def keys(self, id: str | ArmId, action: str | None = None) -> Json:
         """The reply to an action, by default the one that lists the type's keys."""
         with self._now():
-            return actions.reply_to(self._store, self._get(id), action and action.lower(), strict=False)
+            return action_replies.reply_to(
+                self._store, self._get(id), action and action.lower(), strict=False
+            )
 
     def secret_versions(self, id: str | ArmId) -> list[Json]:
         """The versions of a vault's secret, oldest first, with their values. A deleted one has none."""

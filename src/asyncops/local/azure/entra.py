@@ -26,6 +26,7 @@ IDENTITY_HEADER = f"{SECRET_MARK}-identity"
 ARM_AUDIENCE = "https://management.azure.com"
 VAULT_AUDIENCES = ("https://vault.azure.net", "https://vault.usgovcloudapi.net", "https://vault.azure.cn")
 EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
+TOKEN_LIFETIME = 3600
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,18 @@ class Principal:
 
     secret: str | None = None
     certificate: str | bytes | None = None
-    """PEM. A private key beside the certificate is ignored."""
+    """The certificate as PEM. A private key beside it is ignored."""
     subject: str | None = None
-    """Of a federated token, such as `system:serviceaccount:shop:asyncops`. Its issuer is not checked."""
+    """The subject of a federated token, as `system:serviceaccount:shop:asyncops`. No issuer is checked."""
     subscriptions: Collection[str] | None = None
-    """Those in which it has rights. None: all."""
+    """The subscriptions in which it has rights. None means all of them."""
     grants: Collection[Grant] | None = None
-    """What Microsoft.Authorization/permissions lists for it. None: every action. They are not enforced."""
+    """What Microsoft.Authorization/permissions lists for it.
+
+    With None, that is every action. The grants are not enforced.
+    """
     object_id: str | None = None
-    """The principal that role assignments name. A vault enforces those. None: it may use every vault."""
+    """The id by which role assignments name it. Vaults enforce those, unless this is None."""
 
 
 class TokenRequest(NamedTuple):
@@ -61,7 +65,6 @@ class Entra:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.principals: dict[str, Principal] = {}
         self.requests: list[TokenRequest] = []
-        self.lifetime = 3600
         self._clock = clock
         self._holders: dict[str, str] = {}
         self._audiences: dict[str, str] = {}
@@ -143,7 +146,7 @@ class Entra:
         else:
             token = self.issue(client_id, form.get("scope", ""))
             response = reply(
-                200, {"token_type": "Bearer", "expires_in": self.lifetime, "access_token": token}
+                200, {"token_type": "Bearer", "expires_in": TOKEN_LIFETIME, "access_token": token}
             )
         subject = str(claims["sub"]) if "sub" in claims else None
         tenant, scope = request.segments[0], form.get("scope", "")
@@ -176,7 +179,7 @@ class Entra:
         if request.headers.get("X-IDENTITY-HEADER") == IDENTITY_HEADER:
             issued = self.issue(client_id, resource)
             token = {"token_type": "Bearer", "access_token": issued, "resource": resource}
-            response = reply(200, token | {"expires_on": str(int(self._clock()) + self.lifetime)})
+            response = reply(200, token | {"expires_on": str(int(self._clock()) + TOKEN_LIFETIME)})
         else:
             response = reply(401, {"statusCode": 401, "message": "X-IDENTITY-HEADER is missing or wrong."})
         self.requests.append(

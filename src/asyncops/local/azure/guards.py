@@ -1,11 +1,11 @@
 """The reasons for which ARM refuses a request. Each function raises a Refusal, or lets it through."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure.documents import value_at
+from asyncops.local.azure import views
+from asyncops.local.azure.documents import text_at, value_at
 from asyncops.local.azure.generated import region
 from asyncops.local.azure.messages import Refusal, Request
 from asyncops.local.azure.store import ROLE_ASSIGNMENT, Resource, Store
@@ -38,7 +38,10 @@ def missing(store: Store, id: ArmId, code: str) -> Refusal:
 
 
 def offered(store: Store, id: ArmId, method: str) -> None:
-    """An SDK may lack a GET that its service has, so only a type that takes HEAD instead refuses one."""
+    """Refuses a verb that the type does not take.
+
+    An SDK may lack a GET that its service has, so a GET is refused only where the type takes HEAD instead.
+    """
     facts, chosen = store.facts_of(id), store.behaviour_of(id).verbs
     verbs = chosen or (facts.verbs if facts else (method,))
     if method not in verbs and (chosen or method != "GET" or "HEAD" in verbs):
@@ -46,7 +49,10 @@ def offered(store: Store, id: ArmId, method: str) -> None:
 
 
 def idle(store: Store, id: ArmId, nearest: Resource) -> None:
-    """`nearest` is the resource itself, or its parent if it does not exist yet."""
+    """Refuses a write while an operation runs on the resource, or on one that it must wait for.
+
+    `nearest` is the resource itself, or its parent if it does not exist yet.
+    """
     for resource in nearest.lineage():
         if resource.operation:
             message = f"'{resource.id}' is busy: it is {resource.state.lower()}."
@@ -63,7 +69,7 @@ def unlocked(id: ArmId, scopes: Iterable[Resource], *, deleting: bool) -> None:
         return
     for resource in scopes:
         for lock in resource.of_type(LOCK):
-            if deleting or str(value_at(lock.body, "properties.level")).lower() == "readonly":
+            if deleting or text_at(lock.body, "properties.level") == "readonly":
                 raise Refusal(409, "ScopeLocked", f"'{id}' cannot be changed: '{resource.id}' is locked.")
 
 
@@ -75,7 +81,7 @@ def preconditions(store: Store, request: Request, id: ArmId, resource: Resource 
         raise Refusal(400, "IfMatchRequired", f"A {request.method} of '{id}' must have an If-Match header.")
     if not behaviour.etag and not needed:
         return
-    stale = expected is not None and (resource is None or expected not in ("*", store.etag(resource)))
+    stale = expected is not None and (resource is None or expected not in ("*", views.etag(store, resource)))
     if stale or (resource is not None and request.headers.get("If-None-Match") == "*"):
         raise Refusal(412, "PreconditionFailed", f"The ETag of '{id}' does not meet the precondition.")
 
@@ -95,19 +101,19 @@ def few_tags(store: Store, id: ArmId, tags: Json) -> None:
 
 
 def unchanged(store: Store, resource: Resource, body: Json) -> None:
-    """An immutable value may be left out, or be spelt as it was sent or as it is shown."""
+    """Refuses a change that the type does not allow.
+
+    An immutable value may be left out, or be spelt as it was sent or as it is shown.
+    """
     was, now = region(resource.body.get("location")), region(body.get("location"))
     if was and now and was != now:
         code = "InvalidResourceGroupLocation" if resource.id.type == GROUP_TYPE else "InvalidResourceLocation"
         raise Refusal(409, code, f"'{resource.id.name}' already exists in location '{was}'.")
     behaviour = store.behaviour_of(resource.id)
     for path in behaviour.immutable:
-        value = value_at(body, path)
-        allowed = [
-            value_at(resource.body, path),
-            value_at(resource.sent, path) or value_at(resource.body, path),
-        ]
-        if value is not None and _folded(value) not in map(_folded, allowed):
+        stored = text_at(resource.body, path)
+        allowed = (stored, text_at(resource.sent, path) or stored)
+        if value_at(body, path) is not None and text_at(body, path) not in allowed:
             raise Refusal(400, behaviour.immutable_code, f"Changing '{path}' is not allowed.")
     for path in behaviour.grow_only:
         old, new = value_at(resource.body, path), value_at(body, path)
@@ -128,7 +134,7 @@ def unclaimed(store: Store, id: ArmId, body: Json) -> None:
 
 
 def replicated(store: Store, id: ArmId, body: Json, made_before: float) -> None:
-    principal = str(value_at(body, "properties.principalId")).lower()
+    principal = text_at(body, "properties.principalId")
     if id.type.lower() == ROLE_ASSIGNMENT and store.principals.get(principal, made_before) > made_before:
         raise Refusal(400, "PrincipalNotFound", f"Principal {principal} does not exist in the directory.")
 
@@ -147,7 +153,3 @@ def deletable(store: Store, resource: Resource) -> None:
         code = store.behaviour_of(each.id).in_use_code
         if code and (users := [user for user in store.users.get(key, ()) if user not in doomed]):
             raise Refusal(400, code, f"'{each.id}' is in use by '{store.resources[min(users)].id}'.")
-
-
-def _folded(value: Any) -> str:
-    return str(value or "").lower()

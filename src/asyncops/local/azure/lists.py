@@ -6,19 +6,16 @@ from urllib.parse import quote, urlencode
 from asyncops import catalogue
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure import guards
+from asyncops.local.azure import guards, views
 from asyncops.local.azure.documents import timestamp
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.settings import Settings
-from asyncops.local.azure.store import Resource, Store
+from asyncops.local.azure.store import ROLE_ASSIGNMENT, Resource, Store
 
 MAX_OPEN_LISTS = 256
 _TOKEN = "$skiptoken"
 # See azure-docs' role-assignments-list-rest.md, and PolicyAssignmentsOperations.list_for_resource_group.
-_LISTED_WITH_THOSE_BENEATH = (
-    "microsoft.authorization/roleassignments",
-    "microsoft.authorization/policyassignments",
-)
+_LISTED_WITH_THOSE_BENEATH = (ROLE_ASSIGNMENT, "microsoft.authorization/policyassignments")
 
 
 class Lists:
@@ -51,7 +48,7 @@ class Lists:
         generic = level.lower() == "resources"
         body: Json = {
             "value": [
-                _envelope(each, request) if generic else store.show(each, self._settings.clock())
+                _envelope(each, request) if generic else views.show(store, each, self._settings.clock())
                 for each in present
             ]
         }

@@ -8,16 +8,16 @@ import orjson
 
 from asyncops.api.names import Json
 from asyncops.armid import GROUP_TYPE, ArmId
-from asyncops.local.azure import constraints, embedded, guards, strict, templates, vaults, workspaces
-from asyncops.local.azure.acting import Act
+from asyncops.local.azure import constraints, embedded, guards, strict, templates, vaults, views, workspaces
+from asyncops.local.azure.action_effects import Act
 from asyncops.local.azure.behaviour import Style
-from asyncops.local.azure.documents import filled, merged, value_at
+from asyncops.local.azure.documents import filled, merged, text_at
 from asyncops.local.azure.messages import Refusal, Request, Response, reply
 from asyncops.local.azure.operations import Operation, Operations
+from asyncops.local.azure.second_writers import SecondWriter
 from asyncops.local.azure.settings import Settings
 from asyncops.local.azure.store import VAULT, WORKSPACE, Resource, Store
 from asyncops.local.azure.updates import applied
-from asyncops.local.azure.writers import SecondWriter
 
 
 @dataclass
@@ -100,7 +100,10 @@ class Writes:
         return reply(202, None, self._polling(operation, style, both=True))
 
     def act(self, request: Request, resource: Resource, act: Act) -> Response | None:
-        """It returns nothing for an action that ends at once."""
+        """Starts an action, and returns the reply that says where to poll.
+
+        It is None if the action has ended.
+        """
         guards.idle(self.store, resource.id, resource)
         if not (act.long or request.failure):
             act.end(self.settings.clock())
@@ -169,7 +172,7 @@ class Writes:
         self.operations.start(Operation(resource.id, due, act))
 
     def _reply_body(self, resource: Resource) -> Json:
-        shown, more = self.store.show(resource), self.store.behaviour_of(resource.id).reply_only
+        shown, more = views.show(self.store, resource), self.store.behaviour_of(resource.id).reply_only
         return dict(merged(shown, {"properties": filled(more, resource.values)})) if more else shown
 
     def _accept(self, request: Request, resource: Resource, before: Json | None) -> Response:
@@ -195,16 +198,12 @@ class Writes:
 
     def _remove_empty_plan(self, request: Request, site: Resource) -> None:
         """A plan goes with its last app, unless asked not to (azure-mgmt-web, WebAppsOperations.delete)."""
-        plan_id = str(value_at(site.body, "properties.serverFarmId")).lower()
-        if (
-            site.id.type.lower() != "microsoft.web/sites"
-            or request.query.get("deleteEmptyServerFarm") == "false"
-        ):
+        if site.type != "microsoft.web/sites" or request.query.get("deleteEmptyServerFarm") == "false":
             return
-        everything = list(self.store.resources.values())
-        if all(str(value_at(each.body, "properties.serverFarmId")).lower() != plan_id for each in everything):
-            for plan in (each for each in everything if each.id.key == plan_id):
-                self.store.remove(plan, self.settings.clock(), site.id)
+        path, resources = "properties.serverFarmId", self.store.resources
+        plan = resources.get(text_at(site.body, path))
+        if plan and all(text_at(each.body, path) != plan.id.key for each in resources.values()):
+            self.store.remove(plan, self.settings.clock(), site.id)
 
     def _end_delete(self, request: Request, resource: Resource, at: float) -> None:
         if resource.state != "Failed":

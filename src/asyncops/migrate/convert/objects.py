@@ -12,7 +12,7 @@ from asyncops.api.names import GENERIC_KIND, Json
 from asyncops.clients.registry import Registry
 from asyncops.files.documents import Document
 from asyncops.migrate.convert import cycles, kinds, manifest, patches, settings, sharing, users
-from asyncops.migrate.convert.source import Estate, Source, Unconvertible, valid_name
+from asyncops.migrate.convert.source import Estate, Source, Unconvertible, also_in, valid_name
 from asyncops.migrate.remarks import Remark
 
 _ASO_V1 = "azure.microsoft.com"
@@ -110,7 +110,10 @@ def _why_unknown(source: Source) -> str:
 
 
 def _is_only_a_link(source: Source) -> bool:
-    """A storage service that sets nothing, and that nothing patches or refers to, only joins an account."""
+    """Whether it is a storage service that sets nothing, and that nothing patches or refers to.
+
+    ASO needs such an object between an account and its containers, and asyncops does not.
+    """
     bare = source.kind in kinds.SERVICES and source.spec.keys() <= {"owner", "originalVersion"}
     used = (source.kind, source.name) in source.estate.mentioned
     return bare and not used and not any(map(patches.is_patch, patches.siblings(source)))
@@ -124,7 +127,7 @@ def _note_targets(source: Source) -> None:
 
 
 def _note_versions(estate: Estate, converted: dict[Source, Json]) -> None:
-    """One note stands for all the objects that make the same change."""
+    """Notes each change of API version. One note stands for all the objects that make the same change."""
     changes: defaultdict[tuple[str, str, str], list[Source]] = defaultdict(list)
     for source, obj in converted.items():
         typed = estate.typed_kind(source.arm_type)
@@ -137,5 +140,4 @@ def _note_versions(estate: Estate, converted: dict[Source, Json]) -> None:
         elif typed and typed.api_version != source.arm_version:
             changes[typed.name, source.arm_version, typed.api_version].append(source)
     for (kind, old, new), (first, *others) in changes.items():
-        more = f", here and in {len(others)} more" if others else ""
-        first.note(("apiVersion",), f"{kind} changes the API version from {old} to {new}{more}.")
+        first.note(("apiVersion",), f"{kind} changes the API version from {old} to {new}{also_in(others)}.")

@@ -19,6 +19,7 @@ from asyncops.migrate.authoring import Inputs
 from asyncops.migrate.convert import kinds
 from asyncops.migrate.convert.variables import has_variable
 from asyncops.migrate.remarks import Remark
+from asyncops.values import paths
 from asyncops.values.bodies import dig
 
 PREFIX = "serviceoperator.azure.com/"
@@ -43,7 +44,7 @@ class Identity(NamedTuple):
 
 
 class Unconvertible(Exception):
-    """The reason, in words that quote no value."""
+    """Something has no counterpart in asyncops. The message gives the reason, and quotes no value."""
 
 
 class Source:
@@ -76,7 +77,7 @@ class Source:
 
     @property
     def live_id(self) -> ArmId | None:
-        """Known only for an object that was read from a cluster."""
+        """The resource's id in Azure, which only an object that was read from a cluster has."""
         try:
             return ArmId.parse(
                 text_at(self.obj, "status.id") or str(self.annotations.get(f"{PREFIX}resource-id"))
@@ -128,7 +129,7 @@ class Estate:
         return Identity(group, kind, namespace if self._by_namespace else "", name)
 
     def documents(self, group: str, kind: str, namespace: str, name: str) -> list[Source]:
-        """Those in the namespace come first, then those that may be applied to it."""
+        """The documents of one object. Those in the namespace come before those that may be applied to it."""
         found = self._documents.get(Identity(group, kind, "", name), [])
         if self._by_namespace and namespace:
             found = [*found, *self._documents.get(Identity(group, kind, namespace, name), [])]
@@ -139,12 +140,12 @@ class Estate:
         return sorted(possible, key=lambda each: each.namespace != namespace)
 
     def find(self, group: str, kind: str, namespace: str, name: str) -> Source | None:
-        """A document that has an owner is preferred to a patch of it."""
+        """Finds an object's document. One that has an owner or a location is preferred to a patch."""
         found = self.documents(group, kind, namespace, name)
         return min(found, key=lambda each: not each.spec.keys() & {"owner", "location"}, default=None)
 
     def typed_kind(self, arm_type: str) -> Kind | None:
-        """A plugin's kind counts only at the catalogue's API version, whose schema leads the conversion."""
+        """Our kind for a type, if it uses the catalogue's API version, whose schema leads the conversion."""
         client, facts = self.registry.known(arm_type), catalogue.facts(arm_type)
         return client.kind if client and facts and client.kind.api_version == facts.api_version else None
 
@@ -152,7 +153,11 @@ class Estate:
         self._generic.add(source.identity)
 
     def target(self, group: str, kind: str, namespace: str, name: str) -> Target:
-        """Many ASO kinds become `AzureResource`, so those that share a name get their kind added to it."""
+        """The kind and name that an ASO object gets.
+
+        Many ASO kinds become `AzureResource`, so objects that would then share a name get their old kind
+        added to it.
+        """
         if (group, kind) not in kinds.TYPES:
             raise Unconvertible(f"it names {kind}/{name}, whose ARM type is not known here. Give its armId.")
         identity = self.identity(group, kind, namespace, name)
@@ -170,6 +175,11 @@ class Estate:
         return typed.name if typed and identity not in self._generic else GENERIC_KIND
 
 
+def also_in(others: Sequence[Source]) -> str:
+    """Returns the ending of a note that stands for other objects too."""
+    return f", here and in {len(others)} more" if others else ""
+
+
 def valid_name(name: str) -> str:
     """The API server takes only lower-case letters, digits, `-` and `.` in a name."""
     return name if has_variable(name) else re.sub("[^a-z0-9.-]", "-", name.lower()).strip("-.") or name
@@ -178,7 +188,7 @@ def valid_name(name: str) -> str:
 def _mentions(value: Any) -> Iterator[tuple[str, str]]:
     if text_at(value, "group"):
         yield text_at(value, "kind"), text_at(value, "name")
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for _, inner in paths.children(value):
         yield from _mentions(inner)
 
 

@@ -20,6 +20,7 @@ from asyncops.values.paths import Path
 
 # Every resource has these, and none takes them (azure-mgmt-resource, Resource and SystemData).
 _ENVELOPE = ("id", "name", "type", "etag", "systemdata")
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
 _FREE: Json = {schema.FREE_FORM: True}
 _USERS_OWN: Json = {"type": "object", "additionalProperties": {"type": "string"}}
 _IDENTITY: Json = {
@@ -68,7 +69,11 @@ def writable(found: Found, kind: Kind, imported: set[str]) -> tuple[Json, list[P
 
 
 class _Sieve:
-    """Walks the catalogue's schema of a PUT, and beside it that of a GET, whose other fields are Azure's."""
+    """Keeps the fields that the catalogue's schema of a PUT takes.
+
+    It follows the schema of a GET as well. A field that only a GET has is Azure's own, and one that neither
+    has is listed in `undocumented`.
+    """
 
     def __init__(self, resource: ArmId, shapes: catalogue.Body, *, keeps_unknown: bool) -> None:
         self._resource, self._shapes, self._keeps_unknown = resource, shapes, keeps_unknown
@@ -112,7 +117,7 @@ class _Sieve:
                 continue
             if declared and not declared.read_only:
                 cleaned = self.value(inner, declared.shape, in_get.get(key.lower(), []), at)
-                if cleaned not in (None, "", [], {}) or (declared.required and cleaned is not None):
+                if cleaned not in _EMPTY or (declared.required and cleaned is not None):
                     result[key] = cleaned
             elif declared or key.lower() in in_get or shows_nothing(inner) or _SET_BY_AZURE.fullmatch(key):
                 continue
@@ -150,12 +155,7 @@ def _by_schema(arm_id: ArmId, live: Json, kind: Kind, imported: set[str]) -> Jso
         result, spelling = {}, {key.lower(): key for key in node.get("properties", ())}
         for key, each in _without_address(value, arm_id).items():
             if known := spelling.get(key.lower()):
-                if (cleaned := clean(each, node["properties"][known], (*path, key))) not in (
-                    None,
-                    "",
-                    [],
-                    {},
-                ):
+                if (cleaned := clean(each, node["properties"][known], (*path, key))) not in _EMPTY:
                     result[known] = cleaned
             elif paths.covers(read_only, (*path, key)):  # An open map, too, may have such keys.
                 continue
@@ -177,6 +177,6 @@ def _whole(value: Any) -> Any:
 
 
 def _without_address(item: Json, resource: ArmId) -> Json:
-    """Azure gives each named part of a resource an id and a type."""
+    """Removes the id and the type that Azure gives to each named part of a resource."""
     is_part = "name" in item and str(item.get("id")).lower().startswith(resource.key + "/")
     return {key: value for key, value in item.items() if key not in ("id", "type")} if is_part else item

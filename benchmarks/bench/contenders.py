@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from asyncops.api.names import Json
+from asyncops.api.names import GUARDRAIL_KIND, Json
 from asyncops.local.azure import Call
 from asyncops.local.processes import Child, Port, answers
 from benchmarks.mirror import Mirror, is_ready
-from benchmarks.stage import Stage, samples, until
+from benchmarks.stage import Stage, samples, scrape, until
 
 AT_ONCE = 8
 _WRITE_VERBS = ("PATCH", "PUT", "APPLY")
@@ -35,10 +35,14 @@ class Contender:
     async def stop(self) -> None:
         raise NotImplementedError
 
+    async def warm_up(self) -> None:
+        """Return once it has finished starting."""
+
     @asynccontextmanager
     async def running(self, watched: Iterable[str]) -> AsyncIterator[None]:
         await make_namespace(self.stage, self.name)
         await self.start()
+        await self.warm_up()
         async with self.mirror.following(watched):
             yield
         await self.stop()
@@ -85,6 +89,15 @@ class Asyncops(Contender):
 
     async def stop(self) -> None:
         await asyncio.to_thread(self.operator.stop)
+
+    async def warm_up(self) -> None:
+        """It is ready before it has listed its kinds, each of which a new API server has yet to set up."""
+        async with asyncio.timeout(240):
+            while True:
+                watches = samples(await scrape(self.operator), "asyncops_watching")
+                if watches and all(each.value for each in watches if each.labels["kind"] != GUARDRAIL_KIND):
+                    return
+                await asyncio.sleep(0.1)
 
 
 class Baseline(Contender):

@@ -19,6 +19,7 @@ TAGS = "/providers/Microsoft.Resources/tags/default"
 PAGE_SIZE = 100
 EDIT_EVERY = 0.15  # slower than the write bucket refills
 CONVERGING = "converging: CPU seconds"
+RESTING = "at rest: CPU seconds a period"
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,12 @@ async def run(directory: Path, tiny: bool) -> list[Figure]:
     cloud = Cloud(latency=size.latency, retry_after=1, page_size=PAGE_SIZE)
     async with staged(directory, cloud, KINDS) as stage:
         ours, theirs = [await _Estate(each(stage), size).measure() for each in (Asyncops, Baseline)]
-    ratio = ours[CONVERGING].value / theirs[CONVERGING].value
-    return [Figure("converging: CPU over the baseline's", ratio, at_most=0.7), *beside(ours, theirs)]
+    ratios = [
+        Figure(f"{name}, over the baseline's", ours[name].value / theirs[name].value, at_most=target)
+        for name, target in ((CONVERGING, 0.5), (RESTING, 0.1))
+        if theirs[name].value
+    ]
+    return [*ratios, *beside(ours, theirs)]
 
 
 class _Estate:
@@ -111,7 +116,7 @@ class _Estate:
         return [
             Figure("at rest: writes to Azure or Kubernetes", await self._writes() - writes, at_most=0),
             Figure("at rest: reads a period for 50 resources", reads * 50 / self._size.resources, at_most=1),
-            Figure("at rest: CPU seconds a period", cpu),
+            Figure(RESTING, cpu),
         ]
 
     async def _edit(self) -> Figure:

@@ -27,7 +27,7 @@ async def run(directory: Path, tiny: bool) -> list[Figure]:
                 Figure("growth: CPU ms an object, to the small size", 1000 * early),
                 Figure("growth: CPU ms an object, to the large size", 1000 * overall),
                 Figure("growth: CPU an object, large over small", overall / early, at_most=1.3),
-                Figure("large: peak MiB while converging", ours.peak_mib(), at_most=250),
+                Figure("large: peak MiB while converging", ours.peak_mib(), at_most=160),
             ]
             await ours.stop()
             return figures + await _restart(ours, large)
@@ -46,7 +46,7 @@ async def _restart(ours: Asyncops, count: int) -> list[Figure]:
     await ours.start()
     await _reach(ours, "asyncops_queue_wait_seconds_count", count)  # one pass for each object
     return [
-        Figure("large: peak MiB through a restart and a sweep", ours.peak_mib(), at_most=250),
+        Figure("large: peak MiB through a restart and a sweep", ours.peak_mib(), at_most=160),
         Figure("large: CPU seconds for a restart and a sweep", ours.cpu_seconds()),
     ]
 

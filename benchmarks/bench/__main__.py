@@ -9,11 +9,22 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.bench import company, estate, figures, isolation, ordering, peer, quota, releases, scale
+from benchmarks.bench import (
+    company,
+    estate,
+    figures,
+    importing,
+    isolation,
+    ordering,
+    peer,
+    quota,
+    releases,
+    scale,
+)
 
 SCENARIOS = {
     module.__name__.rpartition(".")[2]: module.run
-    for module in (quota, ordering, estate, scale, isolation, releases, company, peer)
+    for module in (quota, ordering, estate, scale, isolation, releases, company, importing, peer)
 }
 RESULTS = Path("build/bench.json")
 Scenario = StrEnum("Scenario", list(SCENARIOS))

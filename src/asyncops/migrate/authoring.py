@@ -10,6 +10,7 @@ from asyncops.api.errors import InvalidSpec
 from asyncops.api.names import Json
 from asyncops.clients.registry import Registry
 from asyncops.resource.manifest import Manifest
+from asyncops.resource.validation import validate
 from asyncops.settings import Settings
 
 _RESERVED = ("owner", "self", "secrets")
@@ -67,7 +68,7 @@ def refusal(obj: Json, registry: Registry) -> str | None:
     """Why the operator would call this object invalid, if it would."""
     placed = {**obj, "metadata": {"namespace": "default", "name": obj["metadata"]["name"]}}
     try:
-        Manifest(placed, registry, Settings.model_validate({"installation": "offline"})).validate()
+        validate(Manifest(placed, registry, Settings.model_validate({"installation": "offline"})))
     except InvalidSpec as error:
         return str(error)
     except ValidationError as error:

@@ -21,6 +21,7 @@ from asyncops.plan.stacks import blueprint_of, can_be_planned, known_flaws, rend
 from asyncops.resource import rotatable
 from asyncops.resource.location import new_cache
 from asyncops.resource.manifest import Manifest
+from asyncops.resource.validation import validate
 from asyncops.stack import outputs
 from asyncops.stack.blueprint import ordered_steps
 from asyncops.stack.render import Renderer
@@ -56,7 +57,7 @@ def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shap
         outputs.declared(obj["spec"], ordered_steps(obj["spec"]))
     elif obj["kind"] in registry.kinds:
         manifest = Manifest(obj, registry, ANY_SETTINGS)
-        manifest.validate()
+        validate(manifest)
         rotatable.validate(manifest)
     elif obj["kind"] == STACK and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
         renderer = Renderer(blueprint.obj, obj, {}, UNKNOWN)

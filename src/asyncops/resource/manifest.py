@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Protocol
 
 import jmespath
-import orjson
 from jmespath.exceptions import JMESPathError
 from jmespath.parser import ParsedResult
 
@@ -23,16 +21,12 @@ from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.settings import Settings, parse_duration
 from asyncops.values import paths
-from asyncops.values.expressions import Expression, expressions_in
+from asyncops.values.expressions import expressions_in
 from asyncops.values.paths import Path
 
-MAX_SPEC = 256 * 1024
-MAX_DEPTH = 32
-MAX_VALUES = 5000
 MAX_TAG = 256
 MAX_OWNERS = 16
 DOCUMENT_KINDS = ("Secret", "ConfigMap")
-_TYPE = re.compile(r"[A-Za-z0-9][\w.-]*(/[\w-][\w.-]*)+@[\w.-]+", re.ASCII)
 
 
 class ResourceType(Protocol):
@@ -253,119 +247,9 @@ class Manifest:
         except ValueError as error:
             raise InvalidSpec(f"spec.owner.armId: {error}.", at=("spec", "owner", "armId")) from None
 
-    def validate(self) -> None:
-        """Everything that can be refused with no cluster and no Azure."""
-        _check_size(self.raw_spec)
-        if self.ref.kind == names.GENERIC_KIND and not _TYPE.fullmatch(self.spec.type or ""):
-            raise InvalidSpec(
-                "spec.type must look like Microsoft.Cache/redis@2024-11-01.", at=("spec", "type")
-            )
-        rule = self.kind.name_rule
-        if rule and self.spec.policy.mode == "Manage" and not re.fullmatch(rule.pattern, self.azure_name):
-            raise InvalidSpec(
-                f"The Azure name {self.azure_name!r} must be {rule.text}. "
-                "Set spec.azureName; an object that is already applied must be deleted first.",
-                at=("spec", "azureName") if self.spec.azure_name else ("metadata", "name"),
-            )
-        if self.kind.owner_required and self.spec.owner is None:
-            raise InvalidSpec("spec.owner must be set.", at=("spec", "owner"))
-        if paths.member(self.body.get("tags"), names.OWNER_TAG) is not None:
-            raise InvalidSpec(
-                f"spec.tags.{names.OWNER_TAG} is the operator's own. Remove it.",
-                at=("spec", "tags", names.OWNER_TAG),
-            )
-        for action in self.spec.secret_actions:
-            if not re.fullmatch(r"[lL]ist\w*", action, re.ASCII):
-                raise InvalidSpec(
-                    f"spec.secretActions: {action!r} is not a list* action.", at=("spec", "secretActions")
-                )
-        for field in names.BODY_FIELDS if self.spec.extra else ():
-            if field.lower() in map(str.lower, self.spec.extra):
-                raise InvalidSpec(f"spec.extra.{field} belongs in spec.{field}.", at=("spec", "extra"))
-        _ = self.immutable, self.ignored, self.exclusive, self.ready, self.fixed_scope()
-        self._check_inputs()
-        self._check_outputs()
-
     def is_secret(self, name: str) -> bool:
         stored = name in self.inputs and self.inputs[name].kind == "Secret"
         return name == "secrets" or stored or name in self.vault_inputs
-
-    def _check_inputs(self) -> None:
-        for name, given in self.spec.inputs.items():
-            if name in ("owner", "self", "secrets"):
-                raise InvalidSpec(
-                    f"spec.inputs.{name}: that name is reserved. Choose another.", at=("spec", "inputs", name)
-                )
-            if given.generate and given.kind != "Secret":
-                raise InvalidSpec(
-                    f"spec.inputs.{name}.generate works only with a Secret.",
-                    at=("spec", "inputs", name, "generate"),
-                )
-        if self.spec.owner and self.spec.owner.arm_id and self.spec.owner.namespace:
-            raise InvalidSpec("spec.owner.namespace goes with name, not armId.", at=("spec", "owner"))
-        for name, ref in self.inputs.items():
-            if ref.namespace != self.ref.namespace and (ref.kind in DOCUMENT_KINDS or self.is_secret(name)):
-                raise InvalidSpec(
-                    f"spec.inputs.{name}.namespace: the data of a {ref.kind} cannot be shared.",
-                    at=("spec", "inputs", name, "namespace"),
-                )
-            readable = name != "owner" and ref.kind in (*DOCUMENT_KINDS, names.STACK_KIND)
-            if ref.kind not in self._types.kinds and not readable:
-                raise InvalidSpec(
-                    f"spec.{name if name == 'owner' else f'inputs.{name}'}.kind: {ref.kind} cannot be one.",
-                    at=("spec", *(() if name == "owner" else ("inputs",)), name, "kind"),
-                )
-        for expression in expressions_in(self.body):
-            self._check_names(expression, ())
-
-    def _check_outputs(self) -> None:
-        seen = set(self.inputs.values())
-        for output in self.spec.outputs:
-            ref = Ref.named(output.kind, self.ref.namespace, output.name)
-            self._check_target(output)
-            if ref in seen and output.name:
-                raise InvalidSpec(
-                    f"spec.outputs: {ref} is already an input or an output of this object.",
-                    at=("spec", "outputs"),
-                )
-            seen.add(ref)
-            for expression in expressions_in(output.data):
-                self._check_names(expression, ("self", "secrets"))
-                if output.kind == "ConfigMap" and any(map(self.is_secret, expression.names)):
-                    raise InvalidSpec(
-                        f"spec.outputs: {expression.text} is secret, and {ref} is not. Use a Secret.",
-                        text=expression.text,
-                    )
-                offered = (*self.kind.secrets, *self.secret_actions)
-                if (
-                    "secrets" in expression.names
-                    and expression.fields > {"secrets"}
-                    and expression.fields.isdisjoint(offered)
-                ):
-                    raise InvalidSpec(
-                        f"spec.outputs: {expression.text} names no secret of this kind. "
-                        f"It has: {', '.join(offered) or 'none'}. spec.secretActions adds more.",
-                        text=expression.text,
-                    )
-
-    def _check_target(self, output: Output) -> None:
-        vault, fault = output.vault, None
-        if output.kind in DOCUMENT_KINDS:
-            fault = "takes a name, and no vault" if vault or not output.name else None
-        elif vault is None or bool(vault.name) == bool(vault.arm_id):
-            fault = "takes a vault, with exactly one of name and armId"
-        elif output.name or output.type or output.labels or output.annotations:
-            fault = "takes only vault and data, whose keys are the secrets' names"
-        if fault:
-            raise InvalidSpec(f"spec.outputs: a {output.kind} {fault}.", at=("spec", "outputs"))
-
-    def _check_names(self, expression: Expression, also: tuple[str, ...]) -> None:
-        if unknown := expression.names.difference(self.inputs, also, ["azure"]):
-            raise InvalidSpec(
-                f"{expression.text} uses {min(unknown)!r}, which is not declared here. "
-                f"Add it to spec.inputs, or write $$( for a literal $(.",
-                text=expression.text,
-            )
 
     def _patterns(self, field: str, texts: Iterable[str]) -> list[Path]:
         try:
@@ -380,28 +264,3 @@ class Manifest:
                     at=tuple(field.split(".")),
                 )
         return patterns
-
-
-def _check_size(spec: Json) -> None:
-    level: list[Any] = [spec]
-    count = 0
-    for _ in range(MAX_DEPTH):
-        level = [
-            inner
-            for node in level
-            if isinstance(node, dict | list)
-            for inner in (node.values() if isinstance(node, dict) else node)
-        ]
-        count += len(level)
-        if count > MAX_VALUES:
-            raise InvalidSpec(
-                f"The spec has more than {MAX_VALUES} values. Move children into objects of their own."
-            )
-        if not level:
-            break
-    else:
-        raise InvalidSpec(f"The spec is nested more than {MAX_DEPTH} levels deep.")
-    if len(orjson.dumps(spec)) > MAX_SPEC:
-        raise InvalidSpec(
-            f"The spec is larger than {MAX_SPEC // 1024} KiB. Bring long values in from a ConfigMap."
-        )

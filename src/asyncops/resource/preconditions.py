@@ -26,6 +26,7 @@ from asyncops.resource.backend import Reader, UsesFields
 from asyncops.resource.desired import Desired
 from asyncops.resource.inputs import Inputs, unready
 from asyncops.resource.observed import Observed
+from asyncops.resource.validation import validate
 from asyncops.values.expressions import expressions_in
 
 
@@ -48,7 +49,7 @@ async def credential(seen: Observed) -> Observed:
 
 async def valid_spec(seen: Observed) -> Observed:
     manifest, request = seen.manifest, seen.request
-    manifest.validate()
+    validate(manifest)
     rotatable.validate(manifest)
     if (cloud := request.settings.azure_cloud) in manifest.kind.missing_from:
         raise Stop(Gate.INVALID, Reason.UNSUPPORTED, f"{cloud} has no {manifest.arm_type}.")

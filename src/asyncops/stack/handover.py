@@ -22,6 +22,7 @@ from asyncops.lifecycle.facts import Gate
 from asyncops.lifecycle.snapshot import Stop, waiting
 from asyncops.resource.documents import OUTPUT_OF
 from asyncops.resource.manifest import Manifest, Types
+from asyncops.resource.validation import validate
 from asyncops.stack.children import RETIRED, SUCCEEDS, Children, annotation
 from asyncops.stack.inventory import ref_of
 from asyncops.stack.readiness import unready
@@ -131,7 +132,7 @@ class _Finder:
         record, owner = self._cache.get(new.ref), self._cache.get(new.owner) if new.owner else None
         assert record
         try:
-            new.validate()
+            validate(new)
         except InvalidSpec as error:
             raise Stop(Gate.INVALID, Reason.INVALID_SPEC, f"{new.ref} is left as it is. {error}") from None
         if not self._succession.is_found_again(new):

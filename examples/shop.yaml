@@ -1,4 +1,4 @@
-# A small estate: `kubectl apply -f examples/`, in any order. `make demo` shows it being made.
+# A small estate: `kubectl apply -f examples/shop.yaml`, in any order. `make demo` shows it being made.
 apiVersion: azure.asyncops.io/v1
 kind: ResourceGroup
 metadata: {name: shop}

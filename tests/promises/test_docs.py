@@ -2,10 +2,22 @@
 
 import re
 
+from typer.main import get_command
+from typer.testing import CliRunner
+
 from asyncops.api.status import Reason
+from asyncops.cli.main import app
+from asyncops.settings import VARIABLES
 from tests.promises.table import DESIGN, refreshed
 
 DOCS = DESIGN.parent
+
+
+def anchors(page):
+    """Each heading in lower case, with hyphens for its spaces and no other punctuation."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    headings = re.findall(r"^#+ (.+)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_designs_table_and_diagram_are_the_machines():
@@ -17,9 +29,31 @@ def test_every_reason_has_its_entry():
     assert [reason for reason in Reason if f"`{reason}`" not in text] == []
 
 
-def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
+def test_every_command_and_setting_has_its_entry():
+    commands = (DOCS / "commands.md").read_text()
+    settings = (DOCS / "install.md").read_text() + (DOCS / "credentials.md").read_text()
+    assert [name for name in get_command(app).commands if f"| [`{name}`](" not in commands] == []
+    assert [variable for variable in VARIABLES.values() if f"`{variable}`" not in settings] == []
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
     for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
-        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {link}"
+
+
+def test_the_readme_lists_every_page():
     readme = (DOCS.parent / "README.md").read_text()
     assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_manifests_that_build_on_the_shop_become_ready():
+    manifests = [(DOCS.parent / "examples/shop.yaml").read_text()]
+    for name in ("lifecycle", "wiring", "database-users", "actions", "key-vault"):
+        blocks = re.findall(r"```yaml\n(apiVersion.*?)```", (DOCS / f"{name}.md").read_text(), re.S)
+        assert blocks, name
+        manifests += blocks
+    result = CliRunner().invoke(app, ["test", "-f", "-"], "---\n".join(manifests), catch_exceptions=False)
+    assert result.exit_code == 0, result.output

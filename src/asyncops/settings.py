@@ -98,7 +98,7 @@ def _variable(field: str) -> str:
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, alias_generator=_variable, populate_by_name=True)
+    model_config = ConfigDict(frozen=True, alias_generator=_variable, populate_by_name=True, defer_build=True)
 
     installation: str = Field(
         pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$", description="The name in ownership tags. Required."

@@ -19,7 +19,6 @@ from asyncops.catalogue.shapes import Body
 
 DATA = Path(__file__).parent / "data"
 INDEX = "index.json"
-CODECS: dict[type, TypeAdapter[Any]] = {Facts: TypeAdapter(Facts), Body: TypeAdapter(Body)}
 
 Part = TypeVar("Part", Facts, Body)
 
@@ -43,6 +42,12 @@ def type_names() -> tuple[str, ...]:
     """Every type, as the SDKs spell it."""
     index = json.loads((DATA / INDEX).read_bytes())
     return tuple(sorted((name for names in index.values() for name in names), key=str.lower))
+
+
+@cache
+def codec(part: type[Facts | Body]) -> TypeAdapter[Any]:
+    """It is built on first use, since that is slow and most commands read no body."""
+    return TypeAdapter(part)
 
 
 def place(part: type[Facts | Body], arm_type: str, name: str) -> tuple[str, str]:
@@ -75,7 +80,7 @@ def _read(part: type[Part], arm_type: str, name: str) -> Part | None:
     with ZipFile(DATA / file) as archive:
         if member not in archive.namelist():
             return None
-        found: Part = CODECS[part].validate_json(archive.read(member))
+        found: Part = codec(part).validate_json(archive.read(member))
     return found
 
 

@@ -47,7 +47,7 @@ def generate(names: Iterable[str]) -> tuple[Archives, dict[str, list[str]]]:
         for name, entry in entries(puts).items():
             for part in (entry.facts, entry.body):
                 file, member = reader.place(type(part), entry.facts.arm_type, name)
-                archives[file][member] = reader.CODECS[type(part)].dump_json(part, exclude_defaults=True)
+                archives[file][member] = reader.codec(type(part)).dump_json(part, exclude_defaults=True)
     return archives, {source: sorted(types, key=str.lower) for source, types in sorted(index.items())}
 
 

@@ -9,7 +9,7 @@ from asyncops.cli.printing import plan as report
 from asyncops.kube.api import KubeError
 from asyncops.local.azure import Fault
 from asyncops.local.memory import merged
-from asyncops.plan.change import UNKNOWN
+from asyncops.values.expressions import UNKNOWN
 from tests.stack import blueprints as b
 from tests.stack.blueprints import namespace
 from tests.support import manifests as m

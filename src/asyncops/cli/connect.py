@@ -71,8 +71,6 @@ async def open_cluster(context: str | None = None) -> AsyncIterator[KubeClient]:
 @contextmanager
 def command_errors() -> Iterator[None]:
     """Ends the command with one line on standard error and exit status 1. Also a decorator."""
-    from asyncops.files.documents import UnreadableFile
-
     try:
         yield
         sys.stdout.flush()
@@ -81,7 +79,7 @@ def command_errors() -> Iterator[None]:
         cause = "standard output was closed"
     except ArmError as error:
         cause = f"{error.code}: {error.message}"
-    except (CommandError, SettingError, KubeError, CredentialError, UnreadableFile) as error:
+    except (CommandError, SettingError, KubeError, CredentialError) as error:
         cause = str(error)
     else:
         return

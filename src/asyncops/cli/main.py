@@ -1,50 +1,61 @@
-"""The list of commands. Each imports what it needs when it runs, so that all start quickly."""
+"""The list of commands. A command is imported only when it is asked for, so that each starts quickly."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from asyncops.cli.approve import approve
-from asyncops.cli.convert import convert
-from asyncops.cli.crds import crds
-from asyncops.cli.dev import dev
-from asyncops.cli.doctor import doctor
-from asyncops.cli.freeze import freeze
-from asyncops.cli.generate import generate
-from asyncops.cli.importer import import_
-from asyncops.cli.orphans import orphans
-from asyncops.cli.plan import PlanCommand, plan
-from asyncops.cli.restore import restore
-from asyncops.cli.rotate import rotate
-from asyncops.cli.run import run
-from asyncops.cli.status import status
-from asyncops.cli.test import test
 from asyncops.cli.version import version_line
 
+# Each command is a function in a module of this package. The help lists them in this order.
+_COMMANDS = {
+    "plan": "plan.plan",
+    "import": "importer.import_",
+    "test": "test.test",
+    "convert": "convert.convert",
+    "status": "status.status",
+    "orphans": "orphans.orphans",
+    "doctor": "doctor.doctor",
+    "approve": "approve.approve",
+    "restore": "restore.restore",
+    "freeze": "freeze.freeze",
+    "rotate": "rotate.rotate",
+    "run": "run.run",
+    "dev": "dev.dev",
+    "crds": "crds.crds",
+    "generate": "generate.generate",
+}
+
+
+class _LazyCommands(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        """A module may give a subclass of `TyperCommand` under the name `Command`."""
+        file, _, function = _COMMANDS[name].partition(".")
+        module, single = import_module(f"asyncops.cli.{file}"), typer.Typer(add_completion=False)
+        single.command(name, cls=getattr(module, "Command", None))(getattr(module, function))
+        return typer.main.get_command(single)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
+
+
+class _Group(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = _LazyCommands()  # type: ignore[assignment]
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Create, change, repair and delete Azure resources from Kubernetes manifests.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-
-app.command(cls=PlanCommand)(plan)
-app.command("import")(import_)
-for command in (
-    test,
-    convert,
-    status,
-    orphans,
-    doctor,
-    approve,
-    restore,
-    freeze,
-    rotate,
-    run,
-    dev,
-    crds,
-    generate,
-):
-    app.command()(command)
 
 
 def _print_version(context: typer.Context, wanted: bool) -> None:

@@ -20,7 +20,7 @@ class Format(StrEnum):
     MARKDOWN = auto()
 
 
-class PlanCommand(TyperCommand):
+class Command(TyperCommand):
     """A usage error exits 1, because 2 means that there are changes."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

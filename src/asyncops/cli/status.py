@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from asyncops.cli.options import Context, Namespace
+from asyncops.cli.startup import frugal_imports
 
 
 class Format(StrEnum):
@@ -36,14 +37,15 @@ def status(
     context: Context = None,
 ) -> None:
     """Draw the objects as a tree with their states, or say why one is not Ready."""
-    from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors, open_cluster
-    from asyncops.cli.printing.mermaid import flowchart
-    from asyncops.cli.printing.terminal import Terminal
-    from asyncops.cli.printing.view import View
-    from asyncops.clients.registry import Registry
-    from asyncops.estate.objects import EVERYWHERE, parse_ref
-    from asyncops.estate.selection import as_json
+    with frugal_imports():
+        from asyncops.api.errors import CommandError
+        from asyncops.cli.connect import command_errors, open_cluster
+        from asyncops.cli.printing.mermaid import flowchart
+        from asyncops.cli.printing.terminal import Terminal
+        from asyncops.cli.printing.view import View
+        from asyncops.clients.registry import Registry
+        from asyncops.estate.objects import EVERYWHERE, parse_ref
+        from asyncops.estate.selection import as_json
 
     async def show() -> None:
         registry, terminal = Registry.installed(), Terminal()

@@ -19,7 +19,7 @@ STACK = "Stack"
 EVERYWHERE = ""
 UNKNOWN_INSTALLATION = "unknown-installation"
 """Stands in where neither ASYNCOPS_INSTALLATION nor the cluster gives the name."""
-ANY_SETTINGS = Settings.model_validate({"installation": UNKNOWN_INSTALLATION})
+ANY_SETTINGS = Settings.model_construct(installation=UNKNOWN_INSTALLATION)
 """For reading what no setting changes in a manifest, such as its references."""
 _AT_ONCE = 8
 

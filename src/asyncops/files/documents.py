@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
+from asyncops.api.errors import CommandError
 from asyncops.files.yaml_reader import TOO_DEEP, BadText, Place, read_yaml
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -19,7 +20,7 @@ _SPACE = re.compile(r"\s*")
 _MENTIONS_API_VERSION = re.compile(r"\bapiVersion\b")
 
 
-class UnreadableFile(Exception):
+class UnreadableFile(CommandError):
     """Its text is `file:line: cause`, or `file: cause` where there is no line to name."""
 
     def __init__(self, file: str, line: int | None, cause: str) -> None:

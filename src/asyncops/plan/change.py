@@ -8,7 +8,6 @@ from enum import StrEnum, auto
 from asyncops.api.names import Json
 from asyncops.api.status import Difference
 from asyncops.kube.api import Ref
-from asyncops.values.expressions import UNKNOWN as UNKNOWN
 
 
 class Action(StrEnum):

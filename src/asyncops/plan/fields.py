@@ -7,13 +7,13 @@ from typing import Any
 
 from asyncops.api.names import OWNER_TAG
 from asyncops.api.status import KEYED, Difference
-from asyncops.plan.change import UNKNOWN
 from asyncops.resource.driver import next_update, writes_only_tags
 from asyncops.resource.observed import Observed
 from asyncops.resource.verdict import listed
 from asyncops.values import paths
 from asyncops.values.bodies import is_masked
 from asyncops.values.diff import leaves
+from asyncops.values.expressions import UNKNOWN
 from asyncops.values.redaction import MASK, strings
 
 _OWNER = paths.show(("tags", OWNER_TAG))

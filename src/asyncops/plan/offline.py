@@ -12,7 +12,7 @@ from asyncops.estate.objects import ANY_SETTINGS, STACK
 from asyncops.files.documents import Document
 from asyncops.kube.api import Ref
 from asyncops.plan.breaches import breaches
-from asyncops.plan.change import UNKNOWN, Action, Change, Plan
+from asyncops.plan.change import Action, Change, Plan
 from asyncops.plan.doubts import warnings
 from asyncops.plan.overlay import as_stored
 from asyncops.plan.shape import Place, Shapes, is_ours, texts
@@ -24,6 +24,7 @@ from asyncops.resource.manifest import Manifest
 from asyncops.stack import outputs
 from asyncops.stack.blueprint import ordered_steps
 from asyncops.stack.render import Renderer
+from asyncops.values.expressions import UNKNOWN
 
 
 def check(documents: Iterable[Document], namespace: str) -> Plan:

@@ -15,10 +15,9 @@ from asyncops.clients.facts import Reply
 from asyncops.clients.protocol import Arm
 from asyncops.controller.driver import Request
 from asyncops.kube.api import Ref
-from asyncops.plan.change import UNKNOWN
 from asyncops.resource.backend import Backend, Reader
 from asyncops.resource.manifest import Manifest
-from asyncops.values.expressions import Expression
+from asyncops.values.expressions import UNKNOWN, Expression
 
 
 @dataclass

@@ -11,7 +11,7 @@ from asyncops.armid import ArmId
 from asyncops.controller.cluster import Cluster
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
-from asyncops.plan.change import UNKNOWN, Action, Change
+from asyncops.plan.change import Action, Change
 from asyncops.plan.dry_run import DryRun, revise
 from asyncops.plan.fields import is_unknown
 from asyncops.plan.overlay import as_stored, encoded
@@ -19,7 +19,7 @@ from asyncops.plan.predicted import Future
 from asyncops.resource import vaulted
 from asyncops.resource.observed import Observed
 from asyncops.values import paths
-from asyncops.values.expressions import Expression, as_text, expand
+from asyncops.values.expressions import UNKNOWN, Expression, as_text, expand
 from asyncops.values.redaction import MASK
 
 _FRESH = (Action.CREATE, Action.RECREATE)

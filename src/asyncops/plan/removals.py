@@ -14,13 +14,14 @@ from asyncops.estate.objects import STACK, UNKNOWN_INSTALLATION
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.plan.base import Sides
-from asyncops.plan.change import UNKNOWN, Action, Change, Plan
+from asyncops.plan.change import Action, Change, Plan
 from asyncops.plan.shape import Shapes, is_ours
 from asyncops.plan.sources import Source, read_sources
 from asyncops.plan.stacks import blueprint_of, can_be_planned, is_skipped, known_flaws, render_offline
 from asyncops.resource.manifest import Manifest
 from asyncops.settings import Settings
 from asyncops.stack.render import Renderer
+from asyncops.values.expressions import UNKNOWN
 
 
 def removed_from(base: Mapping[Ref, Source], head: Iterable[Ref]) -> list[Ref]:

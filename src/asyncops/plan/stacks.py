@@ -18,7 +18,7 @@ from asyncops.controller.reconcile import new_request
 from asyncops.kube.api import KubeError, Ref
 from asyncops.lifecycle.facts import Gate
 from asyncops.lifecycle.snapshot import Stop
-from asyncops.plan.change import UNKNOWN, Action, Change
+from asyncops.plan.change import Action, Change
 from asyncops.plan.fields import is_unknown
 from asyncops.plan.overlay import Overlay, as_stored
 from asyncops.plan.shape import Shapes, is_document, is_ours
@@ -31,6 +31,7 @@ from asyncops.stack.pruning import needing_approval
 from asyncops.stack.removal import next_wave
 from asyncops.stack.render import Rendered, Renderer
 from asyncops.stack.walk import Visit, Walk
+from asyncops.values.expressions import UNKNOWN
 
 
 def blueprint_of(stack: Json) -> Ref:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from asyncops.api.status import Difference
 from asyncops.cli.printing.terminal import line
-from asyncops.plan.change import UNKNOWN
+from asyncops.values.expressions import UNKNOWN
 from asyncops.values.redaction import MASK
 
 _REMARKS = {"drifted": "changed in Azure", "overruled": "Azure keeps its own value", "ignored": "ignored"}

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from asyncops.cli.options import Context, Namespace
+from asyncops.cli.printing.text import counted
 
 
 def approve(
@@ -77,4 +78,4 @@ def _approve_deletions(yes: bool, namespace: str | None, context: str | None) ->
     if not yes and not typer.confirm("Go ahead?", err=True):
         raise CommandError("nothing was approved")
     asyncio.run(give(shown))
-    typer.echo(f"Approved {len(shown)} deletion{'s' * (len(shown) != 1)}.")
+    typer.echo(f"Approved {counted(len(shown), 'deletion')}.")

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from asyncops.cli.printing.text import counted
+
 if TYPE_CHECKING:
     from asyncops.api.names import Json
     from asyncops.clients.registry import Registry
@@ -76,7 +78,7 @@ def _definitions(chosen: "list[Json]", into: Path | None) -> None:
             (into / file_name(definition)).write_text(to_yaml(definition), encoding="utf-8")
     except OSError as error:
         _fail(f"cannot write to {into}: {error.strerror}")
-    typer.echo(f"Wrote {len(chosen)} CRD{'s' * (len(chosen) != 1)} to {into}", err=True)
+    typer.echo(f"Wrote {counted(len(chosen), 'CRD')} to {into}", err=True)
 
 
 def _name_references(registry: "Registry", paths: list[str] | None) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asyncops.cli.options import Context, TextOrJson
+from asyncops.cli.printing.text import counted, printable
 
 if TYPE_CHECKING:
     from asyncops.estate.orphans import Survey
@@ -27,7 +28,6 @@ def orphans(
 ) -> None:
     """List the Azure resources that carry this installation's tag and have no object."""
     from asyncops.cli.connect import command_errors
-    from asyncops.cli.printing.text import printable
 
     with command_errors():
         found, looked = asyncio.run(_survey(subscriptions or [], namespace, context))
@@ -41,7 +41,7 @@ def orphans(
                 typer.echo(f"{printable(each.id.text)}\n    was {printable(each.owner)}")
             count = len(found.orphans)
             partly = ", as far as could be read" if found.gaps else ""
-            typer.echo(printable(f"{count} orphan{'s' * (count != 1)} of {looked}{partly}."))
+            typer.echo(printable(f"{counted(count, 'orphan')} of {looked}{partly}."))
     raise typer.Exit(1 if found.gaps else 0)
 
 

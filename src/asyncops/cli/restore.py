@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from asyncops.cli.options import Context, Namespace
+from asyncops.cli.printing.text import counted, printable
 
 _PATIENCE = 60
 
@@ -22,7 +23,6 @@ def restore(
     """Turn deleted objects that are held or protected back into live ones, with no write to Azure."""
     from asyncops.api.errors import CommandError
     from asyncops.cli.connect import command_errors, open_cluster
-    from asyncops.cli.printing.text import printable
     from asyncops.clients.registry import Registry
     from asyncops.clock import Clock
     from asyncops.estate import restorable
@@ -56,7 +56,7 @@ def restore(
         if found.objects and not yes and not typer.confirm("Go ahead?", err=True):
             raise CommandError("nothing was restored")
         done = asyncio.run(run(found))
-        typer.echo(f"Restored {len(done.restored)} object{'s' * (len(done.restored) != 1)}.")
+        typer.echo(f"Restored {counted(len(done.restored), 'object')}.")
         for ref, why in (done.failed | done.waiting).items():
             typer.echo(printable(f"{ref}: {why}"), err=True)
         if done.waiting:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from asyncops.api import names
 from asyncops.api.errors import CredentialError
+from asyncops.api.words import some
 from asyncops.arm.credentials import Identity
 from asyncops.arm.gateway import Gateway
 from asyncops.arm.inventory import Inventory
 from asyncops.armid import ArmId
 from asyncops.clients.facts import ArmError
-from asyncops.estate.checks import Check, Verdict, some
+from asyncops.estate.checks import Check, Verdict
 from asyncops.estate.deployment import OutOfReach
 from asyncops.estate.installation import Operator
 from asyncops.estate.rights import Rights, needed
@@ -164,7 +165,8 @@ async def _lacks(identity: Identity, rights: Rights, needs: list[Need]) -> list[
         if lacking:
             problems[Verdict.FAILED, f"{identity} lacks {', '.join(lacking)} on {scope}"].append(str(need))
     found = [
-        Check("rights", verdict, f"For {some(each)}, {text}.") for (verdict, text), each in problems.items()
+        Check("rights", verdict, f"For {some(sorted(each))}, {text}.")
+        for (verdict, text), each in problems.items()
     ]
     if fine := len(needs) - sum(map(len, problems.values())):
         message = f"The roles of {identity} cover {fine} of {len(needs)} objects."

@@ -16,8 +16,3 @@ class Check(NamedTuple):
     subject: str
     verdict: Verdict
     message: str
-
-
-def some(names: list[str], limit: int = 5) -> str:
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(sorted(names)[:limit]) + more

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from asyncops.api.names import API_VERSION, Json
-from asyncops.api.status import State, Status
+from asyncops.api.names import API_VERSION, STACK_KIND, Json
+from asyncops.api.status import Reason, State, Status
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, STACK
+from asyncops.estate.objects import ANY_SETTINGS
 from asyncops.kube.api import Ref
 from asyncops.resource.manifest import Manifest
 
@@ -93,9 +93,9 @@ def duration(seconds: float) -> str:
 
 
 def _awaited(graph: Graph, node: Node) -> list[Ref]:
-    if node.reason == "InUse":
+    if node.reason == Reason.IN_USE:
         return [other.ref for other in graph.values() if node.ref in (other.owner, *other.uses)]
-    if node.ref.kind != STACK and node.reason != "DependencyNotReady":
+    if node.ref.kind != STACK_KIND and node.reason != Reason.DEPENDENCY_NOT_READY:
         return []
     needed = [
         ref for ref in (node.owner, *node.uses, *node.children) if ref and ref.api_version == API_VERSION
@@ -107,7 +107,7 @@ def _awaited(graph: Graph, node: Node) -> list[Ref]:
 
 def _node(obj: Json, registry: Registry) -> Node:
     node = Node(Ref.of(obj), obj, Status.of(obj))
-    if node.ref.kind == STACK:
+    if node.ref.kind == STACK_KIND:
         node.children = children_of(obj)
     else:
         manifest = Manifest(obj, registry, ANY_SETTINGS)

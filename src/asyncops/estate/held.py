@@ -11,8 +11,9 @@ from asyncops.api.errors import CommandError
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, STACK, all_kinds, list_objects
-from asyncops.estate.restorable import PINNED, children_of, is_deleted
+from asyncops.estate.graph import children_of
+from asyncops.estate.objects import ANY_SETTINGS, all_kinds, list_objects
+from asyncops.estate.restorable import PINNED, is_deleted
 from asyncops.kube.api import Conflict, Kube, Ref, unchanged
 from asyncops.lifecycle.facts import Want
 from asyncops.resource.manifest import Manifest
@@ -72,14 +73,14 @@ async def _annotate(kube: Kube, shown: Json) -> None:
 
 async def _losses(kube: Kube, registry: Registry, obj: Json, *, whole: bool = False) -> list[str]:
     """An inner Stack goes `whole`, though it is not deleted yet."""
-    if obj["kind"] != STACK:
+    if obj["kind"] != names.STACK_KIND:
         return _own_losses(registry, obj)
     lines = []
     for ref in children_of(obj) if is_deleted(obj) or whole else _pruned(Status.of(obj)):
         lines.append(f"Deletes {ref}.")
-        ours = ref.api_version == names.API_VERSION and ref.kind in (*registry.kinds, STACK)
+        ours = ref.api_version == names.API_VERSION and ref.kind in (*registry.kinds, names.STACK_KIND)
         child = await kube.get(ref) if ours else None
-        if child and not (ref.kind == STACK and annotation(child, names.SKIP) == "true"):
+        if child and not (ref.kind == names.STACK_KIND and annotation(child, names.SKIP) == "true"):
             lines += [f"  {line}" for line in await _losses(kube, registry, child, whole=True)]
     return lines
 

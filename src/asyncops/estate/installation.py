@@ -10,11 +10,11 @@ from importlib.metadata import version
 from typing import Any
 
 from asyncops import crds
-from asyncops.api.names import GUARDRAIL_KIND, Json
+from asyncops.api.names import GUARDRAIL_KIND, STACK_KIND, Json
+from asyncops.api.words import some
 from asyncops.clients.registry import Registry
-from asyncops.estate.checks import Check, Verdict, some
+from asyncops.estate.checks import Check, Verdict
 from asyncops.estate.deployment import Deployment, find_deployments
-from asyncops.estate.objects import STACK
 from asyncops.kube import lease
 from asyncops.kube.api import KubeError, Ref
 from asyncops.kube.client import KubeClient
@@ -110,7 +110,7 @@ async def _leadership(kube: KubeClient, operator: Operator) -> Check:
             "lease", Verdict.UNKNOWN, "Its name is not known. Set ASYNCOPS_LEASE as the operator has it."
         )
     problem = (
-        f"{some(list(first))} is not being renewed" if first else f"Nobody holds the Lease {settings.lease}"
+        f"{some(sorted(first))} is not being renewed" if first else f"Nobody holds the Lease {settings.lease}"
     )
     return Check("lease", Verdict.FAILED, f"{problem}, so no operator is at work.")
 
@@ -152,10 +152,12 @@ async def _definitions(kube: KubeClient, registry: Registry, operators: list[Ope
     others = {each.get("app.kubernetes.io/version", release) for each in labels} - {release}
     verdict = Verdict.WARNING if others or any(each.hidden for each in operators) else Verdict.FAILED
     advice = (
-        f"The operator is {some(list(others))}." if others else "Upgrade the chart, or apply `asyncops crds`."
+        f"The operator is {some(sorted(others))}."
+        if others
+        else "Upgrade the chart, or apply `asyncops crds`."
     )
     checks = [
-        Check("CRDs", verdict, f"{problem}: {some(kinds)}. {advice}")
+        Check("CRDs", verdict, f"{problem}: {some(sorted(kinds))}. {advice}")
         for problem, kinds in (("Missing", missing), (f"Not those of asyncops {release}", different))
         if kinds
     ]
@@ -166,7 +168,7 @@ def serves_kind(settings: Settings, kind: str) -> bool:
     return (
         not settings.kinds
         or kind == GUARDRAIL_KIND
-        or (STACK if kind == "Blueprint" else kind) in settings.kinds
+        or (STACK_KIND if kind == "Blueprint" else kind) in settings.kinds
     )
 
 

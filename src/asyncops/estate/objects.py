@@ -15,7 +15,6 @@ from asyncops.clients.registry import Registry
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.settings import Settings
 
-STACK = "Stack"
 EVERYWHERE = ""
 UNKNOWN_INSTALLATION = "unknown-installation"
 """Stands in where neither ASYNCOPS_INSTALLATION nor the cluster gives the name."""
@@ -34,7 +33,7 @@ class Listing:
 
 
 def all_kinds(registry: Registry) -> list[str]:
-    return [*registry.kinds, STACK]
+    return [*registry.kinds, names.STACK_KIND]
 
 
 async def list_objects(

@@ -12,13 +12,13 @@ from asyncops.api.errors import CommandError, UnreadableStatus
 from asyncops.api.names import Json
 from asyncops.api.status import Status
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, STACK, all_kinds, list_objects
+from asyncops.estate.graph import children_of
+from asyncops.estate.objects import ANY_SETTINGS, all_kinds, list_objects
 from asyncops.kube.api import Kube, KubeError, Ref, secret_data
 from asyncops.lifecycle.history import may_have_deleted
 from asyncops.resource import journal
 from asyncops.resource.location import new_cache
 from asyncops.stack.children import annotation
-from asyncops.stack.inventory import ref_of
 
 PINNED = "restore.asyncops.io/pinned"
 """It marks an old object that a restore has frozen. Its value is the freeze that the object had before."""
@@ -64,7 +64,7 @@ async def find(kube: Kube, registry: Registry, namespace: str, target: Ref | Non
 def refusal(obj: Json) -> str | None:
     """Why a deleted object cannot come back."""
     try:
-        if obj["kind"] != STACK and may_have_deleted(Status.read(obj)):
+        if obj["kind"] != names.STACK_KIND and may_have_deleted(Status.read(obj)):
             return "Azure was already asked to delete its resource."
     except UnreadableStatus as error:
         return str(error)
@@ -75,10 +75,6 @@ def refusal(obj: Json) -> str | None:
 
 def is_deleted(obj: Json) -> bool:
     return bool(obj["metadata"].get("deletionTimestamp"))
-
-
-def children_of(obj: Json) -> list[Ref]:
-    return [ref_of(child) for child in Status.of(obj).children or ()]
 
 
 def journalled(secret: Json | None) -> Json | None:
@@ -92,7 +88,7 @@ def journalled(secret: Json | None) -> Json | None:
 
 def _stacks_of(ref: Ref, known: dict[Ref, Json]) -> list[Ref]:
     """A deleted Stack would delete its restored child again."""
-    return [at for at, obj in known.items() if at.kind == STACK and ref in children_of(obj)]
+    return [at for at, obj in known.items() if at.kind == names.STACK_KIND and ref in children_of(obj)]
 
 
 async def _deleted_in(kube: Kube, registry: Registry, namespace: str) -> dict[Ref, Json]:

@@ -14,8 +14,8 @@ from asyncops.api import names
 from asyncops.api.names import VAULT_SECRET_KIND, Json
 from asyncops.api.status import Status
 from asyncops.clock import Clock, timestamp
-from asyncops.estate.objects import STACK
-from asyncops.estate.restorable import PINNED, Restorable, children_of, is_deleted, journalled, refusal
+from asyncops.estate.graph import children_of
+from asyncops.estate.restorable import PINNED, Restorable, is_deleted, journalled, refusal
 from asyncops.kube.api import Conflict, Kube, Ref, unchanged
 from asyncops.resource import journal
 from asyncops.stack.children import annotation
@@ -54,9 +54,9 @@ class Restoration:
                 await self._disown(obj)
             if any([await self._add_children(obj) for obj in old]):
                 return False
-            for obj in sorted(old, key=lambda each: each["kind"] != STACK):
+            for obj in sorted(old, key=lambda each: each["kind"] != names.STACK_KIND):
                 await self._let_go(obj)
-        for ref in sorted(self.waiting, key=lambda each: each.kind == STACK):
+        for ref in sorted(self.waiting, key=lambda each: each.kind == names.STACK_KIND):
             with suppress(Conflict):
                 await self._bring_back(ref)
         return not self.waiting
@@ -162,7 +162,7 @@ class Restoration:
         labels, now = old["metadata"].get("labels") or {}, self._clock.now()
         if names.STACK not in labels or now - self._gone_since.setdefault(Ref.of(old), now) > _STACK_SECONDS:
             return False
-        stacks = self._kube.list(names.API_VERSION, STACK, labels.get(names.STACK_NAMESPACE, ""))
+        stacks = self._kube.list(names.API_VERSION, names.STACK_KIND, labels.get(names.STACK_NAMESPACE, ""))
         listed = [child.uid async for stack in stacks for child in Status.of(stack).children or ()]
         return old["metadata"]["uid"] in listed
 
@@ -208,7 +208,7 @@ def _successor(old: Json) -> Json:
     metadata["annotations"] = marks | orjson.loads(given.get(PINNED, "{}")) | {MADE: "true"}
     owners = before.get("ownerReferences") or ()
     if others := [
-        each for each in owners if (each["apiVersion"], each["kind"]) != (names.API_VERSION, STACK)
+        each for each in owners if (each["apiVersion"], each["kind"]) != (names.API_VERSION, names.STACK_KIND)
     ]:
         metadata["ownerReferences"] = others
     return {"apiVersion": old["apiVersion"], "kind": old["kind"], "metadata": metadata, "spec": old["spec"]}
@@ -226,4 +226,4 @@ def _has_record(obj: Json) -> bool:
 def _awaits_record(old: Json, new: Json) -> bool:
     """The operator reads the journal only for a managed object that has no record of its own."""
     observed = (new["spec"].get("policy") or {}).get("mode") == "Observe"
-    return new["kind"] != STACK and not observed and _has_record(old) and not _has_record(new)
+    return new["kind"] != names.STACK_KIND and not observed and _has_record(old) and not _has_record(new)

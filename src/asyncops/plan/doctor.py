@@ -9,6 +9,7 @@ from asyncops.api import names
 from asyncops.api.errors import CredentialError, InvalidSpec
 from asyncops.api.names import Json
 from asyncops.api.status import Status
+from asyncops.api.words import some
 from asyncops.arm.backend import ArmBackend
 from asyncops.arm.gateway import Gateway
 from asyncops.armid import ArmId
@@ -17,9 +18,9 @@ from asyncops.controller.cluster import Cluster
 from asyncops.controller.driver import Memory
 from asyncops.controller.reconcile import new_request
 from asyncops.estate.access import Access, Need
-from asyncops.estate.checks import Check, Verdict, some
+from asyncops.estate.checks import Check, Verdict
 from asyncops.estate.installation import Operator, examine, serves_kind
-from asyncops.estate.objects import STACK, Listing
+from asyncops.estate.objects import Listing
 from asyncops.kube.api import KubeError, Ref
 from asyncops.kube.client import KubeClient
 from asyncops.lifecycle.facts import Want
@@ -56,7 +57,9 @@ async def diagnose(
     sound = {ref: each.obj for ref, each in (sources or {}).items() if not each.flaws}
     if unserved := [each for each in namespaces if not installation.serving(each)]:
         verdict = Verdict.FAILED if refs else Verdict.WARNING
-        checks.append(Check("objects", verdict, f"ASYNCOPS_WATCH_NAMESPACES leaves out {some(unserved)}."))
+        checks.append(
+            Check("objects", verdict, f"ASYNCOPS_WATCH_NAMESPACES leaves out {some(sorted(unserved))}.")
+        )
     for operator in installation.operators:
         served = {each for each in namespaces if installation.serving(each) is operator}
         visit = _Visit(kube, gateway, registry, operator, listing)
@@ -102,7 +105,7 @@ class _Visit:
                 continue
             stored = as_stored(manifest, self._listing.objects.get(ref))
             self.objects.append(ref)
-            if ref.kind == STACK:
+            if ref.kind == names.STACK_KIND:
                 expansion = await stacks.expand(self._cluster, self.overlay, self._registry, stored, {})
                 for child in expansion.children:
                     if not (is_ours(child) and Ref.of(child).namespace):
@@ -124,14 +127,14 @@ class _Visit:
                 self._note(ref, "objects", Verdict.FAILED, f"ASYNCOPS_KINDS leaves out {ref.kind}.")
             elif ref.kind in self._registry.outside or hasattr(self._registry.typed.get(ref.kind), "backend"):
                 self._note(ref, "rights", Verdict.UNKNOWN, "The rights of this kind are not checked.")
-            elif record and ref.kind != STACK:
+            elif record and ref.kind != names.STACK_KIND:
                 await self._look_at(record.load())
         for namespace in sorted(namespaces - {ref.namespace for ref in self.objects}):
             metadata = {"namespace": namespace, "name": "any"}
             group = {"apiVersion": names.API_VERSION, "kind": "ResourceGroup", "metadata": metadata}
             await self._look_at(as_stored(group, None), imagined=True)
         problems = [
-            check._replace(message=f"{some(objects)}: {check.message}")
+            check._replace(message=f"{some(sorted(objects))}: {check.message}")
             for check, objects in self._problems.items()
         ]
         return [*problems, *await self._access.checks()]

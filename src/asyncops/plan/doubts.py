@@ -16,7 +16,6 @@ from asyncops.api.errors import InvalidSpec
 from asyncops.api.names import Json
 from asyncops.catalogue.findings import nearest
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import STACK
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.mistakes import annotation_mistakes
 from asyncops.plan.body_doubts import arm_type_of, azure_name_of, body_doubts, is_expression
@@ -88,7 +87,7 @@ class _Doubts:
             yield from self._expressions(subject)
 
     def _references(self, obj: Json) -> Iterator[tuple[Place, str, str]]:
-        if obj["kind"] == STACK and (blueprint := dig(obj, "spec.blueprint")):
+        if obj["kind"] == names.STACK_KIND and (blueprint := dig(obj, "spec.blueprint")):
             yield ("spec", "blueprint"), "Blueprint", str(blueprint)
         if owner := dig(obj, "spec.owner.name"):
             client = self._registry.typed.get(obj["kind"]) or self._registry.known(

@@ -7,9 +7,9 @@ from typing import Any
 
 from asyncops.api.names import OWNER_TAG
 from asyncops.api.status import KEYED, Difference
+from asyncops.api.words import some
 from asyncops.resource.driver import next_update, writes_only_tags
 from asyncops.resource.observed import Observed
-from asyncops.resource.verdict import listed
 from asyncops.values import paths
 from asyncops.values.bodies import is_masked
 from asyncops.values.diff import leaves
@@ -62,7 +62,7 @@ def masked(seen: Observed) -> list[str]:
         if is_masked(value) and sent.lookup(path) is None
     ]
     return (
-        [f"Azure masks {listed(keys)}, so the update cannot send it back. Azure may drop it."] if keys else []
+        [f"Azure masks {some(keys)}, so the update cannot send it back. Azure may drop it."] if keys else []
     )
 
 

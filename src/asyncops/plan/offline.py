@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from asyncops.api.errors import InvalidSpec
-from asyncops.api.names import Json
+from asyncops.api.names import STACK_KIND, Json
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, STACK
+from asyncops.estate.objects import ANY_SETTINGS
 from asyncops.files.documents import Document
 from asyncops.kube.api import Ref
 from asyncops.plan.breaches import breaches
@@ -34,7 +34,7 @@ def check(documents: Iterable[Document], namespace: str) -> Plan:
     sound = [source for source in sources.values() if is_ours(source.obj) and not source.flaws]
     for source in sound:
         cache.put(as_stored(source.obj, None))
-    for source in sorted(sound, key=lambda source: source.ref.kind == STACK):
+    for source in sorted(sound, key=lambda source: source.ref.kind == STACK_KIND):
         try:
             _validate(source.obj, sources, registry, shapes)
         except InvalidSpec as error:
@@ -59,7 +59,7 @@ def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shap
         manifest = Manifest(obj, registry, ANY_SETTINGS)
         manifest.validate()
         rotatable.validate(manifest)
-    elif obj["kind"] == STACK and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
+    elif obj["kind"] == STACK_KIND and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
         renderer = Renderer(blueprint.obj, obj, {}, UNKNOWN)
         for step, child in render_offline(renderer):
             if child and can_be_planned(child):

@@ -24,7 +24,7 @@ from asyncops.clock import timestamp
 from asyncops.controller import holds
 from asyncops.controller.cluster import Cluster, ClusterReader
 from asyncops.estate.graph import children_of
-from asyncops.estate.objects import EVERYWHERE, STACK, Listing, subscription_of
+from asyncops.estate.objects import EVERYWHERE, Listing, subscription_of
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.lifecycle.table import Effect
 from asyncops.plan import stacks
@@ -133,7 +133,11 @@ class _Planner:
         self._mark_deleted()
         await self._plan_unlocking()
         for record in self._cluster.cache:
-            if record.ref.kind == STACK and record.ref not in self._changes and not record.deleting:
+            if (
+                record.ref.kind == names.STACK_KIND
+                and record.ref not in self._changes
+                and not record.deleting
+            ):
                 stack = record.load()
                 touched = record.ref in self._asked or stacks.blueprint_of(stack) in self._overlay.touched
                 if touched and record.ref not in self._doomed:
@@ -168,7 +172,9 @@ class _Planner:
         """Returns whether deleting such an object can reach Azure."""
         if ref.kind == "Namespace":
             self._doomed += [other for other in self._listing.objects if other.namespace == ref.name]
-        elif ref.kind not in (*self._registry.kinds, STACK) or ref.api_version != names.API_VERSION:
+        elif (
+            ref.kind not in (*self._registry.kinds, names.STACK_KIND) or ref.api_version != names.API_VERSION
+        ):
             return False
         elif await self._find(ref):
             self._doomed.append(ref)
@@ -236,7 +242,9 @@ class _Planner:
                 self._overlay.manifests[ref] = child
                 if ref.kind == "Blueprint":
                     self._unchanged[1].manifests[ref] = child
-            elif await self._admit(child, afresh=ref in expansion.successors) and ref.kind == STACK:
+            elif (
+                await self._admit(child, afresh=ref in expansion.successors) and ref.kind == names.STACK_KIND
+            ):
                 await self._expand(as_stored(child, self._listing.objects.get(ref)))
 
     @cached_property
@@ -322,9 +330,9 @@ class _Planner:
             revise(cluster.cache, obj)
             self._changes.pop(ref, None)
             self._asked[ref] = None
-            if ref.kind == STACK and (users := self._lasting_readers(obj)):
+            if ref.kind == names.STACK_KIND and (users := self._lasting_readers(obj)):
                 self._settle(Change(ref, Action.BLOCKED, [f"InUse: {in_use(ref, users).message}"]))
-            elif ref.kind == STACK:
+            elif ref.kind == names.STACK_KIND:
                 self._settle(Change(ref, Action.DELETE))
                 going = [] if stacks.is_skipped(obj) else children_of(obj)
                 self._doomed += [child for child in going if child not in self._doomed]
@@ -348,7 +356,7 @@ class _Planner:
         remaining = [ref for ref in self._doomed if ref not in self._changes and cluster.cache.get(ref)]
         for wave in waves(remaining, Order(cluster, self._registry).after) if remaining else ():
             await self._dry_run(wave, set())
-        for record in (each for each in cluster.cache if each.ref.kind == STACK and self._doomed):
+        for record in (each for each in cluster.cache if each.ref.kind == names.STACK_KIND and self._doomed):
             await spare(ClusterReader(cluster, record.ref), record.load(), self._changes, self._doomed)
 
     async def _dry_run(self, refs: Iterable[Ref], read: set[Ref]) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from asyncops.api.names import Json
+from asyncops.api.names import STACK_KIND, Json
 from asyncops.estate.graph import children_of
-from asyncops.estate.objects import STACK, Listing
+from asyncops.estate.objects import Listing
 from asyncops.kube.api import KubeError, Ref
 from asyncops.plan.change import Action, Plan, Reached
 from asyncops.plan.overlay import Overlay
@@ -29,7 +29,7 @@ async def add_reach(
         stacks = sorted({Ref.of(stack) for stack, _ in expansions if blueprint_of(stack) == ref})
         if live["spec"] != blueprint["spec"] if live else any(each in listing.objects for each in stacks):
             plan.blueprints[ref.name] = [_reached(each, by_stack, actions, listing) for each in stacks]
-    if plan.blueprints and any(kind == STACK for kind, _ in listing.forbidden):
+    if plan.blueprints and any(kind == STACK_KIND for kind, _ in listing.forbidden):
         plan.warnings.append("You may not list every Stack, so a Blueprint may reach more than are shown.")
 
 
@@ -46,7 +46,7 @@ def _reached(
     found = [expansions[member] for member in family]
     lost = [ref for each in found for ref in each.pruned if ref not in each.successors]
     for ref in lost:  # The list grows by the children of each Stack that is pruned.
-        if ref.kind == STACK and (inner := listing.objects.get(ref)) and not is_skipped(inner):
+        if ref.kind == STACK_KIND and (inner := listing.objects.get(ref)) and not is_skipped(inner):
             lost += [child for child in children_of(inner) if child not in lost]
     return Reached(
         stack,

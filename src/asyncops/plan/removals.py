@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from asyncops.api.errors import InvalidSpec
-from asyncops.api.names import Json
+from asyncops.api.names import STACK_KIND, Json
+from asyncops.api.words import some
 from asyncops.arm.inventory import LOCK_TYPE
 from asyncops.clients.registry import Registry
-from asyncops.estate.checks import some
-from asyncops.estate.objects import STACK, UNKNOWN_INSTALLATION
+from asyncops.estate.objects import UNKNOWN_INSTALLATION
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.plan.base import Sides
@@ -32,8 +32,8 @@ def removed_from(base: Mapping[Ref, Source], head: Iterable[Ref]) -> list[Ref]:
 
 def other_removals(removed: Iterable[Ref], registry: Registry) -> list[str]:
     """A warning about what has no entry of its own in a plan."""
-    others = [str(ref) for ref in removed if ref.kind not in (*registry.kinds, STACK)]
-    return [f"The files no longer have {some(others)} either."] if others else []
+    others = [str(ref) for ref in removed if ref.kind not in (*registry.kinds, STACK_KIND)]
+    return [f"The files no longer have {some(sorted(others))} either."] if others else []
 
 
 def lost_outputs(manifest: Manifest) -> list[str]:
@@ -69,12 +69,12 @@ def add_offline(plan: Plan, sides: Sides, namespace: str) -> None:
     invalid = {change.ref for change in plan.changes if change.error}
     plan.changes = [change for change in plan.changes if change.error or change.ref not in gone]
     for ref in dict.fromkeys((*removed, *objects)):
-        if ref not in gone or ref in invalid or ref.kind not in (*registry.kinds, STACK):
+        if ref not in gone or ref in invalid or ref.kind not in (*registry.kinds, STACK_KIND):
             continue
         change = _foreseen(manifests[ref], holds.get(ref)) if ref in manifests else Change(ref, Action.DELETE)
         if ref not in objects:
             change.notes.append("Its manifest in the base is invalid, so its policy is not known.")
-        elif ref.kind == STACK and ref not in before.rendered:
+        elif ref.kind == STACK_KIND and ref not in before.rendered:
             change.notes.append("Its children go with it. They are not known from the files.")
         change.removed = True
         plan.changes.append(change)
@@ -92,7 +92,7 @@ class _World:
         self.rendered: set[Ref] = set()
         """The Stacks whose children are all known."""
         self._shapes = shapes
-        for ref in [ref for ref in self.objects if ref.kind == STACK]:
+        for ref in [ref for ref in self.objects if ref.kind == STACK_KIND]:
             with suppress(InvalidSpec):
                 self._render(ref)
 
@@ -134,7 +134,7 @@ def _holds(manifests: Mapping[Ref, Manifest]) -> dict[Ref, str]:
             if ref not in users and ref not in holds:
                 staying.append(ref)
             users.setdefault(ref, []).append(str(user))
-    return {ref: f"InUse: In use by {some(found)}." for ref, found in users.items()} | holds
+    return {ref: f"InUse: In use by {some(sorted(found))}." for ref, found in users.items()} | holds
 
 
 def _is_lock(manifest: Manifest) -> bool:

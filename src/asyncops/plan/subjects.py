@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from asyncops.api.errors import InvalidSpec
-from asyncops.api.names import Json
-from asyncops.estate.objects import STACK
+from asyncops.api.names import STACK_KIND, Json
 from asyncops.kube.api import Ref
 from asyncops.plan.shape import Place, is_ours
 from asyncops.plan.sources import Source
@@ -57,7 +56,7 @@ def subjects_in(sources: Mapping[Ref, Source]) -> list[Subject]:
 def children_in(sound: Mapping[Ref, Source], later: str) -> Iterator[Subject]:
     """What the Stacks make, with `later` for each value that they have yet to learn."""
     for ref, source in sound.items():
-        if ref.kind == STACK:
+        if ref.kind == STACK_KIND:
             yield from _children(sound, ref, source.obj, later, ())
 
 
@@ -78,7 +77,7 @@ def _children(
             if (
                 child
                 and is_ours(child)
-                and child["kind"] == STACK
+                and child["kind"] == STACK_KIND
                 and isinstance(dig(child, "spec.blueprint"), str)
             ):
                 yield from _children(sound, outermost, child, later, (*within, blueprint.ref))

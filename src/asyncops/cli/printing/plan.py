@@ -14,7 +14,7 @@ from asyncops.api import names
 from asyncops.cli.printing.comment import Entry, comment
 from asyncops.cli.printing.differences import difference_lines
 from asyncops.cli.printing.terminal import line, paragraph
-from asyncops.cli.printing.text import markdown_code, printable
+from asyncops.cli.printing.text import counted, markdown_code, printable
 from asyncops.plan.change import Action, Change, Plan, Reached
 from asyncops.plan.fields import unmet
 
@@ -72,7 +72,7 @@ def removal_lines(plan: Plan, columns: int) -> list[Text]:
 def summary(plan: Plan) -> str:
     counts = Counter(change.action for change in plan.changes)
     if plan.offline:
-        doubts = f", {len(plan.warnings)} warning{'s' * (len(plan.warnings) > 1)}" if plan.warnings else ""
+        doubts = f", {counted(len(plan.warnings), 'warning')}" if plan.warnings else ""
         gone = Counter(change.action for change in plan.changes if change.removed)
         counts -= gone
         checked = f"Checked offline: {counts[Action.NONE]} valid, {counts[Action.BLOCKED]} invalid{doubts}."
@@ -88,7 +88,7 @@ def _reach(plan: Plan) -> Iterator[tuple[str, str]]:
     """Each sentence comes with its indent. The Stacks that lose nothing are only counted."""
     for name, stacks in plan.blueprints.items():
         costs = [(each.ref, cost) for each in stacks if (cost := _cost(each))]
-        yield "", f"Blueprint/{name} reaches {len(stacks)} Stack{'s' * (len(stacks) != 1)}."
+        yield "", f"Blueprint/{name} reaches {counted(len(stacks), 'Stack')}."
         for ref, cost in costs:
             yield _INDENT, f"{ref} in {ref.namespace} {cost}."
         if rest := len(stacks) - len(costs):

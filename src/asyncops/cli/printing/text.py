@@ -16,3 +16,7 @@ def markdown_code(text: str, language: str = "") -> str:
 
 def mermaid_label(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 ./-]", lambda found: f"#{ord(found[0])};", printable(text))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -7,14 +7,15 @@ from collections import Counter
 from rich.text import Text
 
 from asyncops.cli.printing.terminal import paragraph
+from asyncops.cli.printing.text import counted
 from asyncops.estate.graph import Graph, root_blocker
 
 _CAUSES = 5
 
 
-def total_lines(counted: Graph, whole: Graph, columns: int, *, namespaces: bool) -> list[Text]:
-    unready = [whole[ref] for ref, node in counted.items() if not node.ready]
-    text = f"{len(counted)} object{'s' * (len(counted) != 1)}: {len(counted) - len(unready)} Ready"
+def total_lines(summed: Graph, whole: Graph, columns: int, *, namespaces: bool) -> list[Text]:
+    unready = [whole[ref] for ref, node in summed.items() if not node.ready]
+    text = f"{counted(len(summed), 'object')}: {len(summed) - len(unready)} Ready"
     if unready:
         reasons = Counter(node.reason or node.state for node in unready).most_common()
         text += f", {len(unready)} not Ready ({', '.join(f'{count} {reason}' for reason, count in reasons)})"

@@ -10,6 +10,7 @@ from asyncops.api import names
 from asyncops.api.status import Reason, State
 from asyncops.cli.printing.differences import difference_lines
 from asyncops.cli.printing.terminal import line, paragraph
+from asyncops.cli.printing.text import counted
 from asyncops.cli.printing.tree import STYLES
 from asyncops.clock import timestamp
 from asyncops.estate.graph import Graph, Node, duration, root_blocker
@@ -87,7 +88,7 @@ def _next_retry(node: Node, now: float) -> str:
     if retry is None or node.status.operation or node.reason != retry.error.reason:
         return ""
     when = f"In {duration(retry.at - now)}" if retry.at > now else "Due now"
-    return f"{when}, after {retry.attempts} failed attempt{'s' * (retry.attempts != 1)}."
+    return f"{when}, after {counted(retry.attempts, 'failed attempt')}."
 
 
 def _commands(ref: Ref, node: Node | None, now: float) -> list[str]:

@@ -46,14 +46,13 @@ def orphans(
 
 
 async def _survey(given: list[str], namespace: str | None, context: str | None) -> "tuple[Survey, str]":
-    from dataclasses import replace
 
     from asyncops.api.errors import CommandError
-    from asyncops.arm.credentials import Identity
     from asyncops.arm.inventory import Inventory
     from asyncops.armid import InvalidId, check_segment
     from asyncops.cli.connect import open_azure, open_cluster, user_settings
     from asyncops.clients.registry import Registry
+    from asyncops.estate.login import user_login
     from asyncops.estate.objects import EVERYWHERE, UNKNOWN_INSTALLATION, all_kinds, list_objects
     from asyncops.estate.orphans import installation_name, subscriptions_of, survey
 
@@ -76,6 +75,6 @@ async def _survey(given: list[str], namespace: str | None, context: str | None) 
         if not (subscriptions := chosen or known - {""}):
             raise CommandError("no subscription is known: give --subscription")
         async with open_azure(settings) as gateway:
-            inventory = Inventory(gateway, replace(Identity.own(settings), label="your Azure login"))
+            inventory = Inventory(gateway, user_login(settings))
             found = await survey(kube, inventory, name, subscriptions, namespace)
     return found, f"the installation {name} in {', '.join(sorted(subscriptions))}"

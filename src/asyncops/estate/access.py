@@ -17,6 +17,7 @@ from asyncops.clients.facts import ArmError
 from asyncops.estate.checks import Check, Verdict
 from asyncops.estate.deployment import OutOfReach
 from asyncops.estate.installation import Operator
+from asyncops.estate.login import user_login
 from asyncops.estate.rights import Rights, needed
 from asyncops.kube.api import KubeError
 from asyncops.kube.client import KubeClient
@@ -106,7 +107,7 @@ class Access:
 
     async def _providers(self, identity: Identity, rights: Rights | None, needs: list[Need]) -> list[Check]:
         """A registration is the same whoever asks, so the user's login can stand in for the operator's."""
-        yours = replace(Identity.own(self._gateway.settings), label="your Azure login")
+        yours = user_login(self._gateway.settings)
         inventory = rights.inventory if rights else Inventory(self._gateway, yours)
         wanted = {
             (need.resource.subscription.lower(), need.resource.provider.lower()): need.resource.provider

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
-
 from asyncops.api import names
 from asyncops.api.errors import CommandError
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.armid import ArmId
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, list_objects
-from asyncops.kube.api import Conflict, Kube, Ref, unchanged
+from asyncops.estate.editing import annotate, edition, retry_on_conflict
+from asyncops.estate.objects import ANY_SETTINGS, azure_object, list_objects
+from asyncops.kube.api import Conflict, Kube, Ref
 from asyncops.resource.guards import recreate_token
 from asyncops.resource.location import new_cache
 from asyncops.resource.manifest import Manifest
@@ -30,9 +29,7 @@ class Approval:
 
     @staticmethod
     async def find(kube: Kube, registry: Registry, ref: Ref) -> Approval:
-        obj = await kube.get(ref) if ref.kind in registry.kinds else None
-        if obj is None:
-            raise CommandError(f"there is no Azure object {ref} in the namespace {ref.namespace}")
+        obj = await azure_object(kube, registry, ref)
         status = Status.of(obj)
         if status.observed_generation != obj["metadata"].get("generation") or status.ready is None:
             raise CommandError(f"the operator has not looked at the latest {ref} yet. Try again shortly.")
@@ -45,14 +42,18 @@ class Approval:
                 tokens[at] = recreate_token(Status.of(objects[at]), {})
         if status.recreate_token:
             tokens[ref] = status.recreate_token
-        tokens = {at: token for at, token in tokens.items() if _approved(objects[at]) != token}
+        tokens = {
+            at: token
+            for at, token in tokens.items()
+            if manifests[at].annotations.get(names.APPROVE_RECREATE) != token
+        }
         if not tokens or manifests[ref].recreate == "Never":
             raise CommandError(f"{ref} awaits no approval. {status.ready.reason}: {status.ready.message}")
         cascading = any(manifest.deletion == "Cascade" for manifest in manifests.values())
         return Approval(ref, objects, tokens, cascading)
 
     async def give(self, kube: Kube, registry: Registry) -> None:
-        """Only if all is still as it was shown."""
+        """Writes the approvals, unless something has changed since it was shown."""
         try:
             fresh = await Approval.find(kube, registry, self.ref)
             if fresh._substance() != self._substance():
@@ -63,26 +64,16 @@ class Approval:
             raise CommandError(f"{self.ref}, or an object beneath it, has changed. Run this again.") from None
 
     def _substance(self) -> object:
-        return {at: _edition(obj) for at, obj in self.objects.items()}, self.tokens
+        return {at: edition(obj) for at, obj in self.objects.items()}, self.tokens
 
 
-def _approved(obj: Json) -> str | None:
-    return (obj["metadata"].get("annotations") or {}).get(names.APPROVE_RECREATE)
-
-
-@retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(5), reraise=True)
+@retry_on_conflict
 async def _annotate(kube: Kube, shown: Json, token: str) -> None:
     """The spec must be the one that was shown. The operator may have written status since."""
     obj = await kube.get(Ref.of(shown))
-    if obj is None or _edition(obj) != _edition(shown):
+    if obj is None or edition(obj) != edition(shown):
         raise Conflict(409, "changed")
-    annotations = (obj["metadata"].get("annotations") or {}) | {names.APPROVE_RECREATE: token}
-    change = {"op": "add", "path": "/metadata/annotations", "value": annotations}
-    await kube.patch(Ref.of(obj), (unchanged(obj), change))
-
-
-def _edition(obj: Json) -> tuple[str, int]:
-    return obj["metadata"]["uid"], obj["metadata"]["generation"]
+    await annotate(kube, obj, names.APPROVE_RECREATE, token)
 
 
 async def _managed_children(kube: Kube, registry: Registry, ref: Ref, arm_id: ArmId) -> dict[Ref, Json]:

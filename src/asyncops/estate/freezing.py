@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
-
 from asyncops.api import names
 from asyncops.api.errors import CommandError
-from asyncops.kube.api import Conflict, Kube, Ref, unchanged
+from asyncops.estate.editing import retry_on_conflict, set_metadata
+from asyncops.kube.api import Kube, Ref
 
 
-@retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(5), reraise=True)
+@retry_on_conflict
 async def set_freeze(kube: Kube, namespace: str, until: str | None, reason: str | None = None) -> str | None:
     """With no `until`, it lifts the freeze. Returns the end of the freeze that was there."""
     obj = await kube.get(Ref("Namespace", "", namespace, "v1"))
@@ -19,6 +18,5 @@ async def set_freeze(kube: Kube, namespace: str, until: str | None, reason: str 
     ours = {names.FROZEN_UNTIL: until, names.FROZEN_REASON: reason}
     marks = {key: value for key, value in (given | ours).items() if value is not None}
     if marks != given:
-        change = {"op": "add", "path": "/metadata/annotations", "value": marks}
-        await kube.patch(Ref.of(obj), (unchanged(obj), change))
+        await set_metadata(kube, obj, annotations=marks)
     return given.get(names.FROZEN_UNTIL)

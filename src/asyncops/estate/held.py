@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
-
 from asyncops.api import names
 from asyncops.api.errors import CommandError
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.clients.registry import Registry
+from asyncops.estate.editing import annotate, edition, retry_on_conflict
 from asyncops.estate.graph import children_of
 from asyncops.estate.objects import ANY_SETTINGS, all_kinds, list_objects
 from asyncops.estate.restorable import PINNED, is_deleted
-from asyncops.kube.api import Conflict, Kube, Ref, unchanged
+from asyncops.kube.api import Kube, Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.resource.manifest import Manifest
 from asyncops.stack.children import annotation
@@ -38,7 +37,7 @@ async def find(kube: Kube, registry: Registry, namespace: str) -> list[Held]:
 
 
 async def approve(kube: Kube, shown: list[Held]) -> None:
-    """Only if all is still as it was shown."""
+    """Writes the approvals, unless something has changed since it was shown."""
     for each in shown:
         await _as_shown(kube, each.obj)
     for each in shown:
@@ -54,8 +53,7 @@ async def _as_shown(kube: Kube, shown: Json) -> Json | None:
     """An object that has gone meanwhile needs no approval."""
 
     def substance(obj: Json) -> object:
-        edition = obj["metadata"]["uid"], obj["metadata"]["generation"]
-        return edition, Status.of(obj).deletion_token, annotation(obj, PINNED)
+        return edition(obj), Status.of(obj).deletion_token, annotation(obj, PINNED)
 
     obj = await kube.get(Ref.of(shown))
     if obj and substance(obj) != substance(shown):
@@ -63,16 +61,14 @@ async def _as_shown(kube: Kube, shown: Json) -> Json | None:
     return obj
 
 
-@retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(5), reraise=True)
+@retry_on_conflict
 async def _annotate(kube: Kube, shown: Json) -> None:
     if obj := await _as_shown(kube, shown):
-        marks = (obj["metadata"].get("annotations") or {}) | {names.APPROVE_DELETION: _token(shown)}
-        change = {"op": "add", "path": "/metadata/annotations", "value": marks}
-        await kube.patch(Ref.of(obj), (unchanged(obj), change))
+        await annotate(kube, obj, names.APPROVE_DELETION, _token(shown))
 
 
 async def _losses(kube: Kube, registry: Registry, obj: Json, *, whole: bool = False) -> list[str]:
-    """An inner Stack goes `whole`, though it is not deleted yet."""
+    """With `whole`, a Stack loses all its children though it is not deleted yet, as an inner one does."""
     if obj["kind"] != names.STACK_KIND:
         return _own_losses(registry, obj)
     lines = []

@@ -63,6 +63,14 @@ async def list_objects(
     return listing
 
 
+async def azure_object(kube: Kube, registry: Registry, ref: Ref) -> Json:
+    """The object that a command names. A Stack does not count, as it has no resource of its own."""
+    obj = await kube.get(ref) if ref.kind in registry.kinds else None
+    if obj is None:
+        raise CommandError(f"there is no Azure object {ref} in the namespace {ref.namespace}")
+    return obj
+
+
 def parse_ref(text: str, namespace: str, registry: Registry) -> Ref:
     """KIND/NAME as kubectl takes it: in any case, singular or plural, with or without the group."""
     given, _, name = text.partition("/")

@@ -30,19 +30,18 @@ class Survey:
 
 
 async def installation_name(kube: KubeClient) -> str:
-    """For a cluster in which no object is left to give the name."""
+    """Reads the name from the Deployment, for a cluster in which no object is left to give it."""
     found = set()
     with suppress(KubeError):
-        found = {each.variables.get("ASYNCOPS_INSTALLATION", "") for each in await find_deployments(kube)} - {
-            ""
-        }
+        found = {each.variables.get("ASYNCOPS_INSTALLATION", "") for each in await find_deployments(kube)}
+    found.discard("")
     if len(found) != 1:
         raise CommandError("the cluster does not give the installation's name: set ASYNCOPS_INSTALLATION")
     return found.pop()
 
 
 def subscriptions_of(objects: Iterable[Json]) -> set[str]:
-    """Those in which the objects have made something."""
+    """The subscriptions in which the objects have made something."""
     ids = (_id(obj) for obj in objects if (obj.get("status") or {}).get("made"))
     return {each.subscription for each in ids if each and each.subscription}
 
@@ -75,9 +74,8 @@ async def survey(
             owners = {_stem(_tag(installation, ref)): obj for ref, obj in listing.objects.items()}
             suspects += [each for each in resources if _is_orphan(each, owners.get(_stem(each.owner)))]
     for each in sorted(suspects, key=lambda each: each.id.key):
-        with suppress(
-            ArmError
-        ):  # A list lags behind deletions. It is believed only if the tag cannot be read.
+        # A list lags behind deletions, so it is believed only if the tag cannot be read.
+        with suppress(ArmError):
             if await inventory.owner(each.id) != each.owner:
                 continue
         found.orphans.append(each)

@@ -14,9 +14,10 @@ from asyncops.api import names
 from asyncops.api.names import VAULT_SECRET_KIND, Json
 from asyncops.api.status import Status
 from asyncops.clock import Clock, timestamp
+from asyncops.estate.editing import set_metadata
 from asyncops.estate.graph import children_of
 from asyncops.estate.restorable import PINNED, Restorable, is_deleted, journalled, refusal
-from asyncops.kube.api import Conflict, Kube, Ref, unchanged
+from asyncops.kube.api import Conflict, Kube, Ref
 from asyncops.resource import journal
 from asyncops.stack.children import annotation
 from asyncops.values.times import parse_time
@@ -78,7 +79,7 @@ class Restoration:
         if until is not None and until < now + PIN_SECONDS / 2:
             marks[names.FROZEN_UNTIL] = timestamp(now + PIN_SECONDS)
             marks[names.FROZEN_REASON] = "`asyncops restore` began. If it has stopped, run it again."
-        return obj if marks == given else await self._set(obj, annotations=marks)
+        return obj if marks == given else await set_metadata(self._kube, obj, annotations=marks)
 
     async def _add_children(self, obj: Json) -> bool:
         """A Stack that is past its hold may have deleted more children since they were listed."""
@@ -122,12 +123,14 @@ class Restoration:
             if ref.namespace == namespace and (found := await self._kube.get(ref)):
                 owners = found["metadata"].get("ownerReferences") or []
                 if (others := [each for each in owners if each["uid"] != uid]) != owners:
-                    await self._set(found, ownerReferences=others)
+                    await set_metadata(self._kube, found, ownerReferences=others)
 
     async def _let_go(self, obj: Json) -> None:
         """The version check makes sure that the journal has the last edition."""
         if annotation(obj, names.SKIP) != "true":
-            await self._set(obj, annotations=obj["metadata"]["annotations"] | {names.SKIP: "true"})
+            await set_metadata(
+                self._kube, obj, annotations=obj["metadata"]["annotations"] | {names.SKIP: "true"}
+            )
 
     async def _bring_back(self, ref: Ref) -> None:
         obj = await self._kube.get(ref)
@@ -179,11 +182,7 @@ class Restoration:
             if not entry.get("subresource") and _manager(entry) not in map(_manager, kept)
         ]
         marks = {key: value for key, value in obj["metadata"]["annotations"].items() if key != MADE}
-        return await self._set(obj, annotations=marks, managedFields=[*earlier, *kept])
-
-    async def _set(self, obj: Json, **metadata: object) -> Json:
-        changes = ({"op": "add", "path": f"/metadata/{key}", "value": each} for key, each in metadata.items())
-        return await self._kube.patch(Ref.of(obj), (unchanged(obj), *changes))
+        return await set_metadata(self._kube, obj, annotations=marks, managedFields=[*earlier, *kept])
 
     async def _drop_journal(self, ref: Ref) -> None:
         if secret := await self._kube.get(journal.ref_of(ref)):

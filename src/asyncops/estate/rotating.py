@@ -8,8 +8,9 @@ from asyncops.api import names
 from asyncops.api.errors import CommandError
 from asyncops.api.status import State, Status
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS
-from asyncops.kube.api import Kube, KubeError, Ref, unchanged
+from asyncops.estate.editing import annotate
+from asyncops.estate.objects import ANY_SETTINGS, azure_object
+from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.resource import rotatable
 from asyncops.resource.manifest import Manifest
@@ -17,9 +18,7 @@ from asyncops.resource.manifest import Manifest
 
 async def request_rotation(kube: Kube, registry: Registry, ref: Ref) -> list[str]:
     """Returns what is going to be rotated. A request that could not act now is refused, not left armed."""
-    obj = await kube.get(ref) if ref.kind in registry.kinds else None
-    if obj is None:
-        raise CommandError(f"there is no Azure object {ref} in the namespace {ref.namespace}")
+    obj = await azure_object(kube, registry, ref)
     manifest, status = Manifest(obj, registry, ANY_SETTINGS), Status.of(obj)
     if manifest.want is not Want.PRESENT:
         raise CommandError(f"{ref} is observed, skipped or deleted, so nothing of it is written")
@@ -34,15 +33,12 @@ async def request_rotation(kube: Kube, registry: Registry, ref: Ref) -> list[str
         )
     if all(obstacles.values()):
         raise CommandError(f"{ref} has nothing to rotate: {'; '.join(map(str, obstacles.values()))}")
-    annotations = manifest.annotations | {names.ROTATE: f"r{uuid.uuid4().hex[:11]}"}
-    await kube.patch(
-        ref, (unchanged(obj), {"op": "add", "path": "/metadata/annotations", "value": annotations})
-    )
+    await annotate(kube, obj, names.ROTATE, f"r{uuid.uuid4().hex[:11]}")
     return [what for what, obstacle in obstacles.items() if not obstacle]
 
 
 async def _password_obstacle(kube: Kube, manifest: Manifest, name: str) -> str | None:
-    """One who may not read the Secret may still ask."""
+    """A user who may not read the Secret may still ask for a rotation."""
     try:
         secret = await kube.get(manifest.inputs[name])
     except KubeError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 
 from asyncops.api import names
@@ -13,7 +12,6 @@ from asyncops.api.errors import Postponed, UnreadableStatus
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.arm.backend import ArmBackend
-from asyncops.arm.credentials import Identity
 from asyncops.arm.gateway import Gateway
 from asyncops.arm.inventory import LOCK_TYPE, Inventory
 from asyncops.arm.session import Session
@@ -24,6 +22,7 @@ from asyncops.clock import timestamp
 from asyncops.controller import holds
 from asyncops.controller.cluster import Cluster, ClusterReader
 from asyncops.estate.graph import children_of
+from asyncops.estate.login import user_login
 from asyncops.estate.objects import EVERYWHERE, Listing, subscription_of
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.lifecycle.table import Effect
@@ -97,7 +96,7 @@ class _Planner:
         self._cluster = new_cluster(self._overlay, gateway, registry)
         self._shapes, self._future, self._turn = Shapes(registry), Future(), asyncio.Semaphore(_AT_ONCE)
         # A credential's Secret only says which subscription is meant. The login is the user's own.
-        self._login = replace(Identity.own(gateway.settings), label="your Azure login")
+        self._login = user_login(gateway.settings)
         arm = ArmBackend(
             self._cluster, gateway, registry, login=self._login, view=partial(PredictedArm, self._future)
         )

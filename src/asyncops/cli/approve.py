@@ -22,7 +22,8 @@ def approve(
 ) -> None:
     """Show what a recreation, or the deletions that are held, will destroy. Then ask, and allow just that."""
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors, open_cluster
+    from asyncops.cli.connect import open_cluster
+    from asyncops.cli.errors import command_errors, confirm
     from asyncops.cli.printing.approval import approval_lines
     from asyncops.cli.printing.terminal import Terminal
     from asyncops.clients.registry import Registry
@@ -48,8 +49,8 @@ def approve(
             return
         approval = asyncio.run(find())
         terminal.show(approval_lines(approval, terminal.columns))
-        if not yes and not typer.confirm("Go ahead?", err=True):
-            raise CommandError("nothing was approved")
+        if not yes:
+            confirm("nothing was approved")
         asyncio.run(give(approval))
         typer.echo(f"Approved {', '.join(map(str, reversed(approval.tokens)))}.")
 
@@ -57,6 +58,7 @@ def approve(
 def _approve_deletions(yes: bool, namespace: str | None, context: str | None) -> None:
     from asyncops.api.errors import CommandError
     from asyncops.cli.connect import open_cluster
+    from asyncops.cli.errors import confirm
     from asyncops.cli.printing.approval import held_lines
     from asyncops.cli.printing.terminal import Terminal
     from asyncops.clients.registry import Registry
@@ -75,7 +77,7 @@ def _approve_deletions(yes: bool, namespace: str | None, context: str | None) ->
 
     shown = asyncio.run(find())
     Terminal().show(held_lines(shown))
-    if not yes and not typer.confirm("Go ahead?", err=True):
-        raise CommandError("nothing was approved")
+    if not yes:
+        confirm("nothing was approved")
     asyncio.run(give(shown))
     typer.echo(f"Approved {counted(len(shown), 'deletion')}.")

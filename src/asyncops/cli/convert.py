@@ -16,7 +16,7 @@ def convert(
 
     Needs no cluster and no Azure. Exits 1 if anything was not converted.
     """
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing import remarks
     from asyncops.clients.registry import Registry
     from asyncops.files.documents import read_objects

@@ -3,10 +3,11 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from asyncops.api.errors import CommandError
 from asyncops.cli.printing.text import counted
 
 if TYPE_CHECKING:
@@ -38,22 +39,26 @@ def crds(
     ] = None,
 ) -> None:
     """Print the CustomResourceDefinition of every installed kind, those of plugins too."""
+    from asyncops.cli.errors import command_errors
     from asyncops.clients.registry import Registry
 
-    if output is Output.KUSTOMIZE:
-        if into or kind:
-            _fail("-o kustomize prints one file for all kinds, and takes neither --into nor --kind")
-        _name_references(Registry.installed(), filename)
-    elif filename:
-        _fail("-f needs -o kustomize")
-    elif output is Output.JSON_SCHEMA:
-        from asyncops.json_schema import of_kinds
+    with command_errors():
+        if output is Output.KUSTOMIZE:
+            if into or kind:
+                raise CommandError(
+                    "-o kustomize prints one file for all kinds, and takes neither --into nor --kind"
+                )
+            _name_references(Registry.installed(), filename)
+        elif filename:
+            raise CommandError("-f needs -o kustomize")
+        elif output is Output.JSON_SCHEMA:
+            from asyncops.json_schema import of_kinds
 
-        if into:
-            _fail("-o json-schema prints one file for all kinds, and does not take --into")
-        typer.echo(json.dumps(of_kinds(_chosen(Registry.installed(), kind)), indent=2))
-    else:
-        _definitions(_chosen(Registry.installed(), kind), into)
+            if into:
+                raise CommandError("-o json-schema prints one file for all kinds, and does not take --into")
+            typer.echo(json.dumps(of_kinds(_chosen(Registry.installed(), kind)), indent=2))
+        else:
+            _definitions(_chosen(Registry.installed(), kind), into)
 
 
 def _chosen(registry: "Registry", kinds: list[str] | None) -> "list[Json]":
@@ -62,7 +67,7 @@ def _chosen(registry: "Registry", kinds: list[str] | None) -> "list[Json]":
     found = {definition["spec"]["names"]["kind"].lower(): definition for definition in definitions(registry)}
     _warn_of_failures(registry)
     if unknown := [name for name in kinds or () if name.lower() not in found]:
-        _fail(f"no installed kind is named {', '.join(unknown)}")
+        raise CommandError(f"no installed kind is named {', '.join(unknown)}")
     return [found[name] for name in dict.fromkeys(map(str.lower, kinds or found))]
 
 
@@ -77,18 +82,15 @@ def _definitions(chosen: "list[Json]", into: Path | None) -> None:
         for definition in chosen:
             (into / file_name(definition)).write_text(to_yaml(definition), encoding="utf-8")
     except OSError as error:
-        _fail(f"cannot write to {into}: {error.strerror}")
+        raise CommandError(f"cannot write to {into}: {error.strerror}") from None
     typer.echo(f"Wrote {counted(len(chosen), 'CRD')} to {into}", err=True)
 
 
 def _name_references(registry: "Registry", paths: list[str] | None) -> None:
-    from asyncops.files.documents import UnreadableFile, read_objects
+    from asyncops.files.documents import read_objects
     from asyncops.kustomize import configuration
 
-    try:
-        documents = read_objects(paths) if paths else []
-    except UnreadableFile as error:
-        _fail(str(error))
+    documents = read_objects(paths) if paths else []
     typer.echo(configuration(registry, (document.obj for document in documents)), nl=False)
     _warn_of_failures(registry)
 
@@ -96,8 +98,3 @@ def _name_references(registry: "Registry", paths: list[str] | None) -> None:
 def _warn_of_failures(registry: "Registry") -> None:
     for plugin, reason in registry.failures.items():
         typer.echo(f"warning: left out {plugin}: {reason}", err=True)
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(f"asyncops: {message}", err=True)
-    raise typer.Exit(1)

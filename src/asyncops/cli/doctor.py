@@ -29,7 +29,7 @@ def doctor(
     context: Context = None,
 ) -> None:
     """Check the installation, the credentials and their rights in Azure. Exits 1 on a failure."""
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing.terminal import Terminal, line, paragraph
     from asyncops.estate.checks import Verdict
     from asyncops.files.documents import read_objects
@@ -52,7 +52,8 @@ def doctor(
 async def _examine(
     documents: "list[Document] | None", namespace: str | None, context: str | None
 ) -> "list[Check]":
-    from asyncops.cli.connect import open_azure, open_cluster, user_settings
+    from asyncops.cli.connect import open_azure, open_cluster
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
     from asyncops.estate.objects import EVERYWHERE, all_kinds, list_objects
     from asyncops.plan.doctor import diagnose

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -22,7 +23,8 @@ def freeze(
 ) -> None:
     """Stop all writes to Azure for a namespace's objects, for a time."""
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors, open_cluster
+    from asyncops.cli.connect import open_cluster
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing.text import printable
     from asyncops.estate.freezing import set_freeze
 
@@ -42,8 +44,6 @@ def freeze(
 
 
 def _end_of(duration: str) -> str:
-    from contextlib import suppress
-
     from asyncops.api.errors import CommandError
     from asyncops.clock import timestamp
     from asyncops.settings import parse_duration

@@ -42,8 +42,9 @@ def import_(
 
     import asyncio
 
-    from asyncops.cli.connect import command_errors, user_settings
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing import remarks
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
     from asyncops.files.yaml_writer import to_yaml
     from asyncops.migrate.importer.manifests import write_manifests

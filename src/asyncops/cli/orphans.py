@@ -27,7 +27,7 @@ def orphans(
     context: Context = None,
 ) -> None:
     """List the Azure resources that carry this installation's tag and have no object."""
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
 
     with command_errors():
         found, looked = asyncio.run(_survey(subscriptions or [], namespace, context))
@@ -50,7 +50,8 @@ async def _survey(given: list[str], namespace: str | None, context: str | None) 
     from asyncops.api.errors import CommandError
     from asyncops.arm.inventory import Inventory
     from asyncops.armid import InvalidId, check_segment
-    from asyncops.cli.connect import open_azure, open_cluster, user_settings
+    from asyncops.cli.connect import open_azure, open_cluster
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
     from asyncops.estate.login import user_login
     from asyncops.estate.objects import EVERYWHERE, UNKNOWN_INSTALLATION, all_kinds, list_objects

@@ -58,7 +58,7 @@ def plan(
 ) -> None:
     """Show what applying manifests would do in Azure. Exits 0 with no change, 2 with changes, 1 on error."""
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing import plan as report
     from asyncops.cli.printing.terminal import Terminal
     from asyncops.cli.printing.text import printable
@@ -113,7 +113,8 @@ async def _plan(
     base: "list[Document]",
 ) -> "Plan":
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import open_azure, open_cluster, user_settings
+    from asyncops.cli.connect import open_azure, open_cluster
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
     from asyncops.estate.objects import all_kinds, list_objects
     from asyncops.plan.holds import note_holds, operator_settings

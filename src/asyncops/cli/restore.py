@@ -22,7 +22,8 @@ def restore(
 ) -> None:
     """Turn deleted objects that are held or protected back into live ones, with no write to Azure."""
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors, open_cluster
+    from asyncops.cli.connect import open_cluster
+    from asyncops.cli.errors import command_errors, confirm
     from asyncops.clients.registry import Registry
     from asyncops.clock import Clock
     from asyncops.estate import restorable
@@ -53,8 +54,8 @@ def restore(
             return
         for ref in found.objects:
             typer.echo(f"{ref} in {ref.namespace} will be made again, and keeps what it has.")
-        if found.objects and not yes and not typer.confirm("Go ahead?", err=True):
-            raise CommandError("nothing was restored")
+        if found.objects and not yes:
+            confirm("nothing was restored")
         done = asyncio.run(run(found))
         typer.echo(f"Restored {counted(len(done.restored), 'object')}.")
         for ref, why in (done.failed | done.waiting).items():

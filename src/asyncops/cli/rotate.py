@@ -14,7 +14,8 @@ def rotate(
     context: Context = None,
 ) -> None:
     """Have the operator rotate an object's keys and generated passwords now."""
-    from asyncops.cli.connect import command_errors, open_cluster
+    from asyncops.cli.connect import open_cluster
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing.text import printable
     from asyncops.clients.registry import Registry
     from asyncops.estate.objects import parse_ref

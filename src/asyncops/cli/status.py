@@ -39,7 +39,8 @@ def status(
     """Draw the objects as a tree with their states, or say why one is not Ready."""
     with frugal_imports():
         from asyncops.api.errors import CommandError
-        from asyncops.cli.connect import command_errors, open_cluster
+        from asyncops.cli.connect import open_cluster
+        from asyncops.cli.errors import command_errors
         from asyncops.cli.printing.mermaid import flowchart
         from asyncops.cli.printing.terminal import Terminal
         from asyncops.cli.printing.view import View

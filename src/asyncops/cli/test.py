@@ -28,7 +28,7 @@ def test(
     import uuid
 
     from asyncops.api.errors import CommandError
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing import simulation as printing
     from asyncops.clients.registry import Registry
     from asyncops.files.documents import read_objects
@@ -69,7 +69,7 @@ def test(
 
 
 def _doubts(source: "Source", registry: "Registry") -> Iterator[str]:
-    """What the simulator lets through, as Azure may be ahead of the catalogue."""
+    """Warns of what the catalogue lacks. The simulator lets that through, as Azure may be ahead."""
     from asyncops import catalogue
     from asyncops.api.spec import body_of
     from asyncops.local.simulation.run import type_of

@@ -52,7 +52,7 @@ def tree_lines(
             lines.append(line(row.label))
             continue
         label = row.label
-        if len(label) > width:  # a name is never cut short
+        if len(label) > width:  # A name is never cut short.
             lines.append(line(label))
             label = row.stem
         state = (f"{node.state:{_STATE_WIDTH}}", STYLES[node.state])
@@ -98,6 +98,6 @@ def _rows(graph: Graph) -> Iterator[_Row]:
             last = child == inner[-1]
             yield from draw(child, stem + ("└─ " if last else "├─ "), stem + ("   " if last else "│  "))
 
-    for ref in (*below[None], *graph):  # the members of a cycle have no root
+    for ref in (*below[None], *graph):  # The members of a cycle have no root.
         if ref not in drawn:
             yield from draw(ref, "", "")

@@ -23,7 +23,8 @@ from asyncops.estate.selection import labelled, part
 from asyncops.kube.api import KubeError, Ref
 from asyncops.kube.client import KubeClient
 
-_ALL_KINDS_EVERY = 5.0  # seconds; in between, only the kinds that had objects are listed
+# A watch lists every kind at this interval in seconds. In between, it lists only those that had objects.
+_ALL_KINDS_EVERY = 5.0
 _FOLD_ABOVE = 100
 
 

@@ -10,7 +10,7 @@ from asyncops.api.ids import ResourceId
 from asyncops.api.names import Json
 from asyncops.api.spec import Share
 from asyncops.controller.cache import Cache, Wiring
-from asyncops.lifecycle.snapshot import waiting
+from asyncops.lifecycle.snapshot import Stop, waiting
 from asyncops.resource.backend import Reader
 from asyncops.resource.inputs import absent
 from asyncops.resource.manifest import DOCUMENT_KINDS, MAX_OWNERS, Manifest, Types
@@ -22,28 +22,46 @@ async def locate(cache: Cache, reader: Reader, manifest: Manifest) -> ResourceId
 
     Owners need not have one yet, because a deletion must not wait for theirs.
     """
-    home = manifest.ref.namespace
-    chain, unready = [manifest], waiting(f"{manifest.owner and manifest.owner.seen_from(home)} is not Ready.")
-    while (scope := chain[-1].fixed_scope()) is None:
-        if (owner := chain[-1].owner) is None:
-            scope = await reader.top(chain[-1])
-            break
+    chain, scope = owner_chain(cache, manifest)
+    return id_along(chain, scope or await reader.top(chain[-1]))
+
+
+def owner_chain(
+    cache: Cache, manifest: Manifest, *, across_namespaces: bool = False
+) -> tuple[list[Manifest], ResourceId | None]:
+    """The manifest and those of its owners, up to the first whose scope is known, and that scope.
+
+    There is no scope if the last has no owner. An owner in another namespace gets its id from that
+    namespace's credential, so the walk enters it only for a caller to whom the subscription does not matter.
+    """
+    home, chain = manifest.ref.namespace, [manifest]
+    while (scope := chain[-1].fixed_scope()) is None and (owner := chain[-1].owner):
         record = cache.get(owner) if cache.consents(owner, home, as_owner=True) else None
         if record is None or len(chain) > MAX_OWNERS or not manifest.knows(owner.kind):
-            raise absent(owner) if len(chain) == 1 else unready
+            raise absent(owner) if len(chain) == 1 else _owner_not_ready(manifest)
         if scope := record.id:
             break
-        if owner.namespace != home:  # Its id would follow from its own namespace's credential.
-            raise unready
+        if owner.namespace != home and not across_namespaces:
+            raise _owner_not_ready(manifest)
+        home = owner.namespace
         chain.append(manifest.of(record.load()))
+    return chain, scope
+
+
+def id_along(chain: list[Manifest], scope: ResourceId) -> ResourceId:
+    """The id of the first manifest, given the scope of the last."""
     for link in reversed(chain):
         try:
             scope = link.id_in(scope)
         except InvalidSpec:
-            if link is manifest:
+            if link is chain[0]:
                 raise
-            raise unready from None
+            raise _owner_not_ready(chain[0]) from None
     return scope
+
+
+def _owner_not_ready(manifest: Manifest) -> Stop:
+    return waiting(f"{manifest.owner and manifest.owner.seen_from(manifest.ref.namespace)} is not Ready.")
 
 
 def new_cache(types: Types, settings: Settings) -> Cache:

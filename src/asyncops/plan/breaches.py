@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from asyncops.api.errors import InvalidSpec
 from asyncops.api.ids import ResourceId
-from asyncops.api.names import GUARDRAIL_KIND
+from asyncops.api.names import GUARDRAIL_KIND, Json
 from asyncops.armid import ArmId
 from asyncops.clients.registry import Registry
 from asyncops.controller.cache import Cache
@@ -17,27 +17,26 @@ from asyncops.lifecycle.facts import Want
 from asyncops.lifecycle.snapshot import Stop
 from asyncops.plan.overlay import as_stored
 from asyncops.plan.shape import Flaw, is_ours
-from asyncops.plan.sources import Source, without_nulls
-from asyncops.plan.subjects import children_in
+from asyncops.plan.sources import Source
 from asyncops.resource import admission, sharing, vaulted
-from asyncops.resource.location import new_cache
-from asyncops.resource.manifest import MAX_OWNERS, Manifest
+from asyncops.resource.location import id_along, owner_chain
+from asyncops.resource.manifest import Manifest
 from asyncops.rules.guardrails import Guardrail
 from asyncops.values.expressions import UNKNOWN, expand
 
 
-def breaches(sources: Mapping[Ref, Source], registry: Registry) -> Iterator[tuple[Source, Flaw]]:
-    """What a Stack makes is reported at the Stack."""
-    sound = {ref: source for ref, source in sources.items() if is_ours(source.obj) and not source.flaws}
+def breaches(
+    sources: Iterable[Source], made: Mapping[Ref, list[Json]], cache: Cache, registry: Registry
+) -> Iterator[tuple[Source, Flaw]]:
+    """`made` has each Stack's children. They are added to `cache`, and reported at their Stack."""
+    sound = {source.ref: source for source in sources if not source.flaws}
     guardrails = [Guardrail(sound[ref].obj) for ref in sorted(sound) if ref.kind == GUARDRAIL_KIND]
     objects = [(source, source.obj, "") for source in sound.values()]
-    for child in children_in(sound, UNKNOWN):
-        if child.stack and is_ours(child.obj) and not sound[child.stack].flaws:
-            objects.append((sound[child.stack], without_nulls(child.obj), f"{Ref.of(child.obj)}: "))
-    cache = new_cache(registry, ANY_SETTINGS)
-    for _, obj, _ in objects:
-        with suppress(ValueError):
-            cache.put(as_stored(obj, None))
+    for ref, source in sound.items():
+        for child in filter(is_ours, made.get(ref, ())):
+            objects.append((source, child, f"{Ref.of(child)}: "))
+            with suppress(ValueError):
+                cache.put(as_stored(child, None))
     for source, obj, which in objects:
         record = cache.get(Ref.of(obj))
         try:
@@ -73,13 +72,8 @@ def _judge(cache: Cache, guardrails: list[Guardrail], manifest: Manifest) -> Non
 
 def _locate(cache: Cache, manifest: Manifest) -> ResourceId | None:
     """Only a credential tells the subscription, and an owner that is not in the files tells nothing."""
-    chain = [manifest]
-    while (owner := chain[-1].owner) is not None:
-        record = cache.get(owner)
-        if record is None or not record.wiring.credential or len(chain) > MAX_OWNERS:
-            return None
-        chain.append(manifest.of(record.load()))
-    scope = chain[-1].fixed_scope() or ArmId.of_subscription(UNKNOWN)
-    for link in reversed(chain):
-        scope = link.id_in(scope)
-    return scope
+    try:
+        chain, scope = owner_chain(cache, manifest, across_namespaces=True)
+        return id_along(chain, scope or ArmId.of_subscription(UNKNOWN))
+    except Stop:
+        return None

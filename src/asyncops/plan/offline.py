@@ -18,6 +18,7 @@ from asyncops.plan.overlay import as_stored
 from asyncops.plan.shape import Place, Shapes, is_ours, texts
 from asyncops.plan.sources import Source, read_sources
 from asyncops.plan.stacks import blueprint_of, can_be_planned, known_flaws, render_offline
+from asyncops.plan.subjects import is_stack, rendered_by
 from asyncops.resource import rotatable
 from asyncops.resource.location import new_cache
 from asyncops.resource.manifest import Manifest
@@ -34,15 +35,16 @@ def check(documents: Iterable[Document], namespace: str) -> Plan:
     sound = [source for source in sources.values() if is_ours(source.obj) and not source.flaws]
     for source in sound:
         cache.put(as_stored(source.obj, None))
+    made: dict[Ref, list[Json]] = {}
     for source in sorted(sound, key=lambda source: source.ref.kind == STACK_KIND):
         try:
-            _validate(source.obj, sources, registry, shapes)
+            made[source.ref] = _validate(source.obj, sources, registry, shapes)
         except InvalidSpec as error:
             source.flaws.append((_place_of(source.obj, error), str(error)))
         if route := cache.route(source.ref, source.ref):
             message = f"A dependency cycle: {' -> '.join(map(str, route))}. Remove one of these references."
             source.flaws.append((_reference(source.obj, route[1]), message))
-    for source, flaw in list(breaches(sources, registry)):
+    for source, flaw in list(breaches(sound, made, cache, registry)):
         source.flaws.append(flaw)
     changes = [
         Change.failed(ref, *source.problems) if source.flaws else Change(ref, Action.NONE)
@@ -52,7 +54,9 @@ def check(documents: Iterable[Document], namespace: str) -> Plan:
     return Plan(changes, warnings(sources, registry, shapes), offline=True)
 
 
-def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shapes: Shapes) -> None:
+def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shapes: Shapes) -> list[Json]:
+    """Raises `InvalidSpec`. For a Stack, it returns the children, and those of its inner Stacks."""
+    made: list[Json] = []
     if obj["kind"] == "Blueprint":
         outputs.declared(obj["spec"], ordered_steps(obj["spec"]))
     elif obj["kind"] in registry.kinds:
@@ -62,14 +66,21 @@ def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shap
     elif obj["kind"] == STACK_KIND and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
         renderer = Renderer(blueprint.obj, obj, {}, UNKNOWN)
         for step, child in render_offline(renderer):
+            made += [child] if child else []
             if child and can_be_planned(child):
                 try:
                     if flaws := known_flaws(shapes, child):
                         raise InvalidSpec(" ".join(flaws))
-                    _validate(child, sources, registry, shapes)
+                    made += _validate(child, sources, registry, shapes)
                 except InvalidSpec as error:
                     raise InvalidSpec(f"Step {step.name}: {error}") from None
+            elif child and is_stack(child):  # It cannot be validated yet, but may be seen to breach a rule.
+                sound = {ref: source for ref, source in sources.items() if not source.flaws}
+                made += [
+                    each.obj for each in rendered_by(sound, Ref.of(obj), child, UNKNOWN, (blueprint.ref,))
+                ]
         renderer.outputs()
+    return made
 
 
 def _place_of(obj: Json, error: InvalidSpec) -> Place:

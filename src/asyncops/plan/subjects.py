@@ -50,34 +50,33 @@ def subjects_in(sources: Mapping[Ref, Source]) -> list[Subject]:
     for ref, source in sound.items():
         for index, step in enumerate(source.obj["spec"]["steps"]) if ref.kind == "Blueprint" else ():
             found.append(Subject(step["object"], source, ("spec", "steps", index, "object")))
-    return [*found, *children_in(sound, _LATER)]
-
-
-def children_in(sound: Mapping[Ref, Source], later: str) -> Iterator[Subject]:
-    """What the Stacks make, with `later` for each value that they have yet to learn."""
     for ref, source in sound.items():
-        if ref.kind == STACK_KIND:
-            yield from _children(sound, ref, source.obj, later, ())
+        found += rendered_by(sound, ref, source.obj, _LATER) if ref.kind == STACK_KIND else ()
+    return found
 
 
-def _children(
-    sound: Mapping[Ref, Source], outermost: Ref, stack: Json, later: str, within: tuple[Ref, ...]
+def rendered_by(
+    sound: Mapping[Ref, Source], outermost: Ref, stack: Json, later: str, within: tuple[Ref, ...] = ()
 ) -> Iterator[Subject]:
-    """`within` holds the Blueprints of the Stacks around this one, since one may name itself."""
+    """What a Stack and its inner Stacks make, with `later` for each value that they have yet to learn.
+
+    `within` holds the Blueprints of the Stacks around this one, since one may name itself.
+    """
     blueprint = sound.get(blueprint_of(stack))
     if blueprint is None or blueprint.ref in within:
         return
     order = [step["name"] for step in blueprint.obj["spec"]["steps"]]
     with suppress(InvalidSpec):  # The check for errors reports it.
         for rendered, child in render_offline(Renderer(blueprint.obj, stack, {}, later)):
-            if child:
-                yield Subject(
-                    child, blueprint, ("spec", "steps", order.index(rendered.name), "object"), outermost
-                )
-            if (
-                child
-                and is_ours(child)
-                and child["kind"] == STACK_KIND
-                and isinstance(dig(child, "spec.blueprint"), str)
-            ):
-                yield from _children(sound, outermost, child, later, (*within, blueprint.ref))
+            if not child:
+                continue
+            yield Subject(
+                child, blueprint, ("spec", "steps", order.index(rendered.name), "object"), outermost
+            )
+            if is_stack(child):
+                yield from rendered_by(sound, outermost, child, later, (*within, blueprint.ref))
+
+
+def is_stack(child: Json) -> bool:
+    """Whether it is a Stack that is well-formed enough to be rendered."""
+    return is_ours(child) and child["kind"] == STACK_KIND and isinstance(dig(child, "spec.blueprint"), str)

@@ -1,49 +1,36 @@
-"""Observes one object as its next pass would, and reads the table's row as an action."""
+"""Observes one object as its next pass would, and executes no effect."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from asyncops.api import names
-from asyncops.api.errors import BackendError, CredentialError, Postponed
+from asyncops.api.errors import BackendError, Postponed
 from asyncops.api.names import Json
-from asyncops.api.status import KEYED, Op, Operation, Reason, State, Status
+from asyncops.api.status import KEYED, Op, Reason, State, Status
 from asyncops.controller.cache import Cache, Record
 from asyncops.controller.cluster import Cluster
 from asyncops.controller.driver import Driver, Memory, observe_and_decide
 from asyncops.controller.reconcile import new_request
-from asyncops.estate.objects import UNKNOWN_INSTALLATION
 from asyncops.kube.api import Ref
-from asyncops.lifecycle import conditions, history
-from asyncops.lifecycle.facts import Applied, Contents, Diff, Seen, Want
-from asyncops.lifecycle.mistakes import annotation_mistakes
-from asyncops.lifecycle.snapshot import Snapshot
-from asyncops.lifecycle.table import RELEASES, Decision, Effect
+from asyncops.lifecycle import history
+from asyncops.lifecycle.facts import Applied, Contents, Diff, Seen
+from asyncops.lifecycle.table import RELEASES, Effect
 from asyncops.plan import fields
 from asyncops.plan.change import Action, Change
 from asyncops.plan.lists import Lists
 from asyncops.plan.overlay import NEW_UID
 from asyncops.plan.predicted import Future
+from asyncops.plan.reading import DryRun, action_of, in_sync, read_change
 from asyncops.resource import guards
 from asyncops.resource.observed import Observed
 from asyncops.values import paths
 from asyncops.values.bodies import with_value
 
 _PATIENCE = 300  # This is how many seconds a plan waits for Azure's quota.
-_ERRORS = (Reason.INVALID_SPEC, Reason.DEPENDENCY_CYCLE, Reason.CREDENTIAL_ERROR, Reason.UNSUPPORTED)
 # A plan goes on through these as if they had been carried out. It leaves outputs aside, as they need secrets.
 _STEPS = (Effect.HOLD_CREDENTIAL, Effect.RESERVE, Effect.READ, Effect.INSPECT)
-
-
-class DryRun(NamedTuple):
-    snapshot: Snapshot[Observed]
-    decision: Decision
-
-    @property
-    def seen(self) -> Observed:
-        return self.snapshot.detail
 
 
 async def plan_object(
@@ -60,7 +47,7 @@ async def plan_object(
     if wants_afresh and (not facts.consent or facts.contents is Contents.UNAPPROVED):
         with _children_approved(cluster.cache, first.seen):
             last = await _dry_run(cluster, driver, _approved(obj, token) if token else obj, status)
-    change, seen = _read(last, running), last.seen
+    change, seen = read_change(last, running), last.seen
     destroyer = future.destroyer(seen.id) if seen.id else None
     if change.action is Action.CREATE and (token or before.state is State.RECREATING):
         change.action = Action.RECREATE
@@ -104,7 +91,7 @@ async def plan_at_rest(
         return None
     run = await _dry_run(cluster, driver, obj, _at_rest(before), entry)
     seen = run.seen
-    if not (seen.request.resting and _in_sync(run) and _action(run) is Action.NONE and _as_last_read(run)):
+    if not (seen.request.resting and in_sync(run) and action_of(run) is Action.NONE and _as_last_read(run)):
         return None
     resource = seen.located[1]
     if any(at.key in future.owners for at in (resource, *resource.ancestors)):
@@ -112,7 +99,7 @@ async def plan_at_rest(
     # Given an entry, a pass does not ask who owns the resource around this one.
     if seen.status.housed and not lists.enclosing_owner(resource).startswith(seen.manifest.tag_prefix):
         return None
-    return _read(run, None), run
+    return read_change(run, None), run
 
 
 def _as_last_read(run: DryRun) -> bool:
@@ -182,79 +169,6 @@ def _children_approved(cache: Cache, seen: Observed) -> Iterator[None]:
     finally:
         for obj in children:
             revise(cache, obj)
-
-
-def _read(run: DryRun, running: Operation | None) -> Change:
-    seen, facts, request = run.seen, run.snapshot.facts, run.seen.request
-    change = Change(request.ref, _action(run), id=seen.id.text if seen.id else None)
-    creating = change.action is Action.CREATE
-    change.differences = fields.differences(seen, creating=creating)
-    if facts.diff is Diff.REPLACE and seen.comparison:
-        change.forcing = list(seen.comparison.replacing)
-    if running and running.method == "PUT" and running.goal == seen.goal and seen.comparison:
-        change.action = Action.CREATE if running.reason is Reason.CREATING else Action.UPDATE
-        change.forcing = []
-    if running and running.method == "DELETE" and seen.manifest.deleted:
-        change.action = Action.DELETE
-    if running:
-        change.notes.append(f"Azure is at work on it now ({running.reason}).")
-    problem = conditions.explain(run.snapshot, run.decision, request.redactor.redact)
-    if change.action is Action.BLOCKED:
-        unread = facts.seen in (Seen.ERROR, Seen.FLAKY)
-        problem = run.snapshot.problems["seen"] if unread else problem
-        if problem.reason is Reason.CREDENTIAL_ERROR and seen.reader:
-            raise CredentialError(problem.message)  # It is the user's own login, which every object needs.
-        change.notes.append(f"{problem.reason}: {request.redactor.redact(problem.message)}")
-        change.error = unread or problem.reason in _ERRORS
-        if problem.reason is Reason.ALREADY_CLAIMED and request.settings.installation == UNKNOWN_INSTALLATION:
-            change.notes.append("The installation's name is not known here: set ASYNCOPS_INSTALLATION.")
-    elif change.action is Action.NONE and not (_in_sync(run) and facts.serving):
-        change.notes.append(problem.message)
-    elif change.action is Action.UPDATE and not fields.unmet(change.differences):
-        change.notes.append(
-            "No field differs. The operator has no record that Azure has all of it, and sends it."
-        )
-    if (
-        change.action in (Action.UPDATE, Action.ADOPT)
-        and run.decision.effect is Effect.PUT
-        and seen.comparison
-    ):
-        change.differences += fields.dropped(seen)
-        change.notes += fields.masked(seen)
-    for name, keys in seen.inputs.ungenerated.items() if creating else ():
-        change.notes.append(f"It generates {', '.join(keys)} in {seen.manifest.inputs[name]}.")
-    if mistakes := annotation_mistakes(seen.manifest.annotations):
-        change.notes.append(request.redactor.redact(mistakes))
-    return change
-
-
-def _in_sync(run: DryRun) -> bool:
-    facts = run.snapshot.facts
-    return facts.seen is Seen.OK and facts.diff is Diff.SAME and facts.applied is not Applied.NO
-
-
-def _action(run: DryRun) -> Action:
-    seen, effect = run.seen, run.decision.effect
-    if effect is Effect.DELETE:
-        return Action.DELETE if seen.manifest.deleted else Action.RECREATE
-    if effect is Effect.PUT and run.snapshot.facts.twin_first:
-        return Action.RECREATE
-    if effect in (Effect.PUT, Effect.GENERATE):
-        if run.snapshot.facts.seen is Seen.ABSENT or seen.live is None:
-            return Action.CREATE
-        owner = seen.located[0].owner_of(seen.live.body)
-        ours = owner == seen.manifest.owner_tag if owner else bool(seen.status.made)
-        return Action.UPDATE if ours or (seen.manifest.kind.permanent and not owner) else Action.ADOPT
-    if (
-        _in_sync(run)
-        and not seen.status.made
-        and seen.manifest.spec.policy.adopt
-        and not seen.borrowed
-        and run.snapshot.facts.want is Want.PRESENT
-    ):
-        return Action.ADOPT
-    left_alone = _in_sync(run) or run.snapshot.facts.want is Want.SKIP or effect in RELEASES
-    return Action.NONE if left_alone else Action.BLOCKED
 
 
 def _token_holds(seen: Observed) -> bool:

@@ -27,7 +27,7 @@ class Lists:
     def __init__(self, gateway: Gateway, registry: Registry, identity: Identity) -> None:
         self._gateway, self._registry, self._identity = gateway, registry, identity
         self._entries: dict[tuple[str, str], Json] = {}
-        """By the id's key and the API version."""
+        """The listed resources, by their id's key and the API version."""
         self._marks: dict[str, str | None] = {}
 
     async def read(self, records: Iterable[Record]) -> None:

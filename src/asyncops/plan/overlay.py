@@ -57,13 +57,13 @@ class Overlay:
         """To a `lenient` overlay, an object that the user may not read is absent."""
         self._kube, self._lenient = kube, lenient
         self.hidden: set[Ref] = set()
-        """Those objects."""
+        """The objects that were taken as absent for that reason."""
         self.hides_guardrails = False
         """The user may not list the cluster's, so only those of the files are applied."""
         self.manifests: dict[Ref, Json] = {}
         """Secrets, ConfigMaps, Namespaces, Blueprints and Guardrails that are going to be applied."""
         self.removed: set[Ref] = set()
-        """Those that are going to be deleted. A finalizer keeps one for as long as it is needed."""
+        """The objects that are to be deleted. A finalizer keeps one for as long as it is needed."""
         self.stand_ins: dict[Ref, Json | None] = {}
         """What to give for an object that the user may not read."""
 

@@ -23,11 +23,12 @@ from asyncops.controller import holds
 from asyncops.controller.cluster import Cluster, ClusterReader
 from asyncops.estate.graph import children_of
 from asyncops.estate.login import user_login
-from asyncops.estate.objects import EVERYWHERE, Listing, subscription_of
+from asyncops.estate.objects import EVERYWHERE, Listing
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.lifecycle.table import Effect
 from asyncops.plan import stacks
 from asyncops.plan.change import Action, Change, Plan
+from asyncops.plan.credentials import stand_in
 from asyncops.plan.dry_run import plan_at_rest, plan_object, revise
 from asyncops.plan.lists import Lists
 from asyncops.plan.locks import Locks
@@ -40,7 +41,7 @@ from asyncops.plan.reach import add_reach
 from asyncops.plan.removals import lost_outputs, other_removals
 from asyncops.plan.shape import Shapes, is_document, moved
 from asyncops.plan.sources import Source
-from asyncops.plan.waves import spare
+from asyncops.plan.sparing import spare
 from asyncops.resource.driver import ResourceDriver
 from asyncops.resource.observed import Observed
 from asyncops.rules.guardrails import Guardrail
@@ -49,6 +50,7 @@ from asyncops.services.action import ActionDriver
 from asyncops.stack.removal import in_use, readers
 
 _AT_ONCE = 16
+# A plan is made again at most this often, for Stacks that read what the last round foresaw.
 _ROUNDS = 4
 
 
@@ -226,7 +228,8 @@ class _Planner:
         return ref not in self._changes
 
     async def _expand(self, stack: Json) -> None:
-        expansion = await stacks.expand(*self._unchanged, self._registry, stack, self._foreseen)
+        cluster, overlay = self._unchanged
+        expansion = await stacks.expand(cluster, overlay, self._registry, stack, self._foreseen)
         self._expansions.append((stack, expansion))
         self._doomed += expansion.pruned
         if expansion.outputs is not None:
@@ -240,7 +243,7 @@ class _Planner:
             elif is_document(child) or ref.kind in names.CLUSTER_KINDS:
                 self._overlay.manifests[ref] = child
                 if ref.kind == "Blueprint":
-                    self._unchanged[1].manifests[ref] = child
+                    overlay.manifests[ref] = child
             elif (
                 await self._admit(child, afresh=ref in expansion.successors) and ref.kind == names.STACK_KIND
             ):
@@ -298,9 +301,8 @@ class _Planner:
         cache, found = self._cluster.cache, set()
         for ref in self._asked:
             before = (self._listing.objects.get(ref) or {}).get("spec") or {}
-            if (record := cache.get(ref)) and before.get("share") != record.load().get("spec", {}).get(
-                "share"
-            ):
+            record = cache.get(ref)
+            if record and before.get("share") != record.load().get("spec", {}).get("share"):
                 found |= {each.ref for each in cache.referrers(ref) if each.ref.namespace != ref.namespace}
         for ref in (each for each in self._overlay.touched if each.kind == names.GUARDRAIL_KIND):
             live = None
@@ -362,7 +364,9 @@ class _Planner:
         async def one(ref: Ref) -> Change:
             record = self._cluster.cache.get(ref)
             assert record
-            self._allow_for(record.wiring.credential)
+            credential, stand_ins = record.wiring.credential, self._overlay.stand_ins
+            if credential and credential not in stand_ins:
+                stand_ins[credential] = stand_in(credential, self._listing, self._cluster.settings)
             acts = ref.kind == names.ACTION_KIND and ref.kind in self._registry.outside
             try:
                 async with self._turn:
@@ -387,28 +391,8 @@ class _Planner:
                 raise result
             self._changes[result.ref] = result
 
-    def _allow_for(self, credential: Ref | None) -> None:
-        """A plan needs only a credential's subscription, which status gives to one who may not read it."""
-        if credential is None or credential in self._overlay.stand_ins:
-            return
-        neighbours = [
-            obj for ref, obj in self._listing.objects.items() if ref.namespace == credential.namespace
-        ]
-        subscription = subscription_of(neighbours, credential.name)
-        in_use = any((other.get("status") or {}).get("credential") == credential.name for other in neighbours)
-        self._overlay.stand_ins[credential] = None
-        if in_use or credential.name != names.DEFAULT_CREDENTIAL:
-            data = {
-                "AZURE_SUBSCRIPTION_ID": subscription or self._cluster.settings.azure_subscription_id or "",
-                "AZURE_TENANT_ID": "unread",
-                "AZURE_CLIENT_ID": "unread",
-            }
-            metadata = {"namespace": credential.namespace, "name": credential.name}
-            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
-            self._overlay.stand_ins[credential] = as_stored(secret, None)
-
-    def _old_loser(self, change: Change) -> bool:
-        """An object that had lost its resource to another, and still has, is no news to anyone."""
+    def _was_already_claimed(self, change: Change) -> bool:
+        """Whether another object had claimed the resource before, so that being blocked is no news."""
         stored = self._listing.objects.get(change.ref)
         ready = Status.of(stored).ready if stored else None
         lost = ready is not None and ready.reason == Reason.ALREADY_CLAIMED
@@ -418,7 +402,7 @@ class _Planner:
         changes = [
             change
             for ref, change in self._changes.items()
-            if ref in self._asked or not (change.action is Action.NONE or self._old_loser(change))
+            if ref in self._asked or not (change.action is Action.NONE or self._was_already_claimed(change))
         ]
         doomed = set(self._doomed)
         for change in changes:

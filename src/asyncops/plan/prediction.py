@@ -12,10 +12,11 @@ from asyncops.controller.cluster import Cluster
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.facts import Want
 from asyncops.plan.change import Action, Change
-from asyncops.plan.dry_run import DryRun, revise
+from asyncops.plan.dry_run import revise
 from asyncops.plan.fields import is_unknown
 from asyncops.plan.overlay import as_stored, encoded
 from asyncops.plan.predicted import Future
+from asyncops.plan.reading import DryRun
 from asyncops.resource import vaulted
 from asyncops.resource.observed import Observed
 from asyncops.values import paths

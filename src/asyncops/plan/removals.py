@@ -31,7 +31,7 @@ def removed_from(base: Mapping[Ref, Source], head: Iterable[Ref]) -> list[Ref]:
 
 
 def other_removals(removed: Iterable[Ref], registry: Registry) -> list[str]:
-    """A warning about what has no entry of its own in a plan."""
+    """Warns of the removed objects that have no entry of their own in a plan."""
     others = [str(ref) for ref in removed if ref.kind not in (*registry.kinds, STACK_KIND)]
     return [f"The files no longer have {some(sorted(others))} either."] if others else []
 

@@ -1,4 +1,4 @@
-"""What a Stack's order of deletion keeps: children behind one that is held, and an occupied namespace."""
+"""Finds what a Stack would not delete: the children behind a blocked one, and an occupied namespace."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from asyncops.stack.namespace import is_namespace, occupant
 async def spare(
     cluster: ClusterReader, stack: Json, changes: Mapping[Ref, Change], doomed: Collection[Ref]
 ) -> None:
+    """Revises the planned deletions in `changes`."""
     going = {ref_of(child): child for child in Status.of(stack).children or () if ref_of(child) in doomed}
     planned = {ref: changes[ref] for ref in going if ref in changes}
     held = [ref for ref, change in planned.items() if change.action is Action.BLOCKED]

@@ -14,6 +14,7 @@ from tests.stack import blueprints as b
 from tests.stack.blueprints import namespace
 from tests.support import manifests as m
 from tests.support.planning import actions, change_of, plan_on, settle
+from tests.support.rotating import rotating_server
 from tests.support.rules import check_no_secret
 
 WEB_APP = Path(__file__).parents[2] / "examples" / "web-app"
@@ -241,3 +242,20 @@ def test_a_child_follows_its_parent_on_a_take_over(rig):
     files = [m.network(annotations={"asyncops.io/take-over-from": previous}), m.subnet()]
     assert actions(plan_on(rig, *files)) == {"net": "adopt", "web": "none"}
     settle(rig, *files)
+
+
+def test_a_resource_that_kept_its_tag_is_written_only_for_what_azure_hides(rig):
+    shop = Path(__file__).parents[2] / "examples/shop.yaml"
+    objects = [*yaml.safe_load_all(shop.read_text()), rotating_server()]
+    for obj in objects:
+        obj["metadata"]["namespace"] = "default"
+        obj["spec"].setdefault("policy", {})["deletion"] = "Detach"
+    for ref in settle(rig, *objects):
+        rig.delete(ref)
+    rig.run(100)
+    (change,) = [each for each in plan_on(rig, *objects).changes if each.action != "none"]
+    assert (change.ref.name, change.action) == ("shop-db", "update")
+    assert "properties.administratorLoginPassword" in change.notes[0]
+    calls = len(rig.cloud.log)
+    settle(rig, *objects)
+    assert {call.path for call in rig.cloud.log[calls:] if call.method in ("PUT", "PATCH")} == {change.id}

@@ -142,10 +142,12 @@ def _at_rest(status: Status) -> Status:
 async def _dry_run(
     cluster: Cluster, driver: Driver[Observed], obj: Json, status: Status, listed: Json | None = None
 ) -> DryRun:
+    # The operator knows that an object which has yet to get its finalizer has lost no status.
+    new = names.FINALIZER not in (obj["metadata"].get("finalizers") or ())
     deadline = cluster.clock.now() + _PATIENCE
     while True:
         try:
-            request = new_request(cluster, obj, status, Memory(), listed=listed, dry_run=True)
+            request = new_request(cluster, obj, status, Memory(new=new), listed=listed, dry_run=True)
             return DryRun(*await observe_and_decide(driver, request, _STEPS))
         except Postponed as wait:
             if cluster.clock.now() + wait.delay > deadline:

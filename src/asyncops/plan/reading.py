@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asyncops.api.errors import CredentialError
 from asyncops.api.status import Operation, Reason
+from asyncops.api.words import some
 from asyncops.estate.objects import UNKNOWN_INSTALLATION
 from asyncops.lifecycle import conditions
 from asyncops.lifecycle.facts import Applied, Diff, Seen, Want
@@ -55,9 +56,7 @@ def read_change(run: DryRun, running: Operation | None) -> Change:
     elif change.action is Action.NONE and not (in_sync(run) and facts.serving):
         change.notes.append(problem.message)
     elif change.action is Action.UPDATE and not fields.unmet(change.differences):
-        change.notes.append(
-            "No field differs. The operator has no record that Azure has all of it, and sends it."
-        )
+        change.notes.append(_why_sent(seen))
     if (
         change.action in (Action.UPDATE, Action.ADOPT)
         and run.decision.effect is Effect.PUT
@@ -99,3 +98,11 @@ def action_of(run: DryRun) -> Action:
         return Action.ADOPT
     left_alone = in_sync(run) or run.snapshot.facts.want is Want.SKIP or effect in RELEASES
     return Action.NONE if left_alone else Action.BLOCKED
+
+
+def _why_sent(seen: Observed) -> str:
+    """Says what an update is for, though no field is seen to differ."""
+    if seen.comparison and (unproven := sorted(seen.comparison.pending)):
+        named = seen.request.redactor.redact(some(unproven))
+        return f"No field differs, but a read cannot show that Azure has the right {named}. It is sent."
+    return "No field differs. The operator has no record that Azure has all of it, and sends it."

@@ -14,7 +14,7 @@ from tests.stack import blueprints as b
 from tests.stack.blueprints import namespace
 from tests.support import manifests as m
 from tests.support.planning import actions, change_of, plan_on, settle
-from tests.support.rotating import rotating_server
+from tests.support.rotating import rotating_account, rotating_server
 from tests.support.rules import check_no_secret
 
 WEB_APP = Path(__file__).parents[2] / "examples" / "web-app"
@@ -259,3 +259,23 @@ def test_a_resource_that_kept_its_tag_is_written_only_for_what_azure_hides(rig):
     calls = len(rig.cloud.log)
     settle(rig, *objects)
     assert {call.path for call in rig.cloud.log[calls:] if call.method in ("PUT", "PATCH")} == {change.id}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "what"),
+    [(rotating_server("30d"), "password"), (rotating_account(policy={"rotateKeysEvery": "30d"}), "key")],
+)
+def test_a_rotation_that_is_due_is_an_update(rig, manifest, what):
+    _, ref = settle(rig, m.group(), manifest)
+    assert plan_on(rig, manifest).exit_code == 0
+    asked = merged(manifest, {"metadata": {"annotations": {"asyncops.io/rotate": "now"}}})
+    sooner = yaml.safe_load(yaml.safe_dump(manifest).replace("30d", "1s"))
+    for due in (asked, sooner):
+        change = change_of(plan_on(rig, due), ref.name)
+        assert change.action == "update"
+        assert change.notes[-1].startswith("A rotation is due:") and what in change.notes[-1]
+    frozen = merged(
+        asked, {"metadata": {"annotations": {"asyncops.io/frozen-until": "2999-01-01T00:00:00Z"}}}
+    )
+    change = change_of(plan_on(rig, frozen), ref.name)
+    assert change.action == "none" and change.notes[-1].startswith("A rotation is due, and waits.")

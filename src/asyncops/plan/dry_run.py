@@ -23,7 +23,8 @@ from asyncops.plan.lists import Lists
 from asyncops.plan.overlay import NEW_UID
 from asyncops.plan.predicted import Future
 from asyncops.plan.reading import DryRun, action_of, in_sync, read_change
-from asyncops.resource import guards
+from asyncops.plan.rotations import add_rotation
+from asyncops.resource import guards, rotation
 from asyncops.resource.observed import Observed
 from asyncops.values import paths
 from asyncops.values.bodies import with_value
@@ -77,6 +78,7 @@ async def plan_object(
         change.notes.append(f"The last attempt failed: {before.retry.error.text}")
     if last.decision.effect is Effect.DELETE:
         change.destroys = await _destroyed_with(seen)
+    await add_rotation(change, seen)
     return change, last
 
 
@@ -92,6 +94,8 @@ async def plan_at_rest(
     run = await _dry_run(cluster, driver, obj, _at_rest(before), entry)
     seen = run.seen
     if not (seen.request.resting and in_sync(run) and action_of(run) is Action.NONE and _as_last_read(run)):
+        return None
+    if rotation.is_involved(seen.manifest, before):
         return None
     resource = seen.located[1]
     if any(at.key in future.owners for at in (resource, *resource.ancestors)):

@@ -78,7 +78,7 @@ def test_why_leads_to_the_root_blocker(rig):
         "Subnet/web -> VirtualNetwork/net -> ResourceGroup/shop",
         "AuthorizationFailed",
         "after 1 failed attempt.",
-        "kubectl annotate --overwrite resourcegroup/shop -n default asyncops.io/reset=",
+        "kubectl annotate --overwrite resourcegroup.azure.asyncops.io/shop -n default asyncops.io/reset=",
     ):
         assert expected in text
 
@@ -104,6 +104,9 @@ def test_each_view_on_a_real_cluster(api, commands):
     assert "n2 --> n1" in commands.run("status", "-o", "mermaid").stdout
     for name in ("subnets/web", "SUBNET/web", "subnets.azure.asyncops.io/web"):
         assert "VirtualNetwork/net does not exist." in commands.run("status", name).stdout
+    assert "name: web" in api.plane.kubectl(
+        "get", "subnet.azure.asyncops.io/web", "-n", api.namespace, "-oyaml"
+    )
     for name in ("subnet/other", "pod/web", "web"):
         result = commands.run("status", name)
         assert (result.exit_code, result.stderr.count("\n")) == (1, 1)

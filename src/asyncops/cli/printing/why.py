@@ -93,6 +93,8 @@ def _next_retry(node: Node, now: float) -> str:
 
 def _commands(ref: Ref, node: Node | None, now: float) -> list[str]:
     target = f"{ref.kind.lower()}/{ref.name} -n {ref.namespace}"
+    # To kubectl, a bare kind is ambiguous where another operator has a CRD of the same name.
+    qualified = f"{ref.kind.lower()}.{names.GROUP}/{ref.name} -n {ref.namespace}"
     if node is None:
         return [f"kubectl apply -n {ref.namespace} -f FILE  # with {ref} in it"]
     if node.ready:
@@ -105,16 +107,16 @@ def _commands(ref: Ref, node: Node | None, now: float) -> list[str]:
         keep = f"asyncops restore {target}  # to keep it" if deleted else "# To keep all, revert the change."
         return [keep, f"asyncops approve --deletions -n {ref.namespace}  # to go on"]
     if node.reason == Reason.PROTECTED and node.state is State.DELETING:
-        return [f"asyncops restore {target}  # to keep it", f"kubectl edit {target}"]
+        return [f"asyncops restore {target}  # to keep it", f"kubectl edit {qualified}"]
     if node.status.recreate_token or node.status.awaits_approval:
         return [f"asyncops approve {target}"]
     if node.reason == Reason.SKIPPED:
-        return [f"kubectl annotate {target} {names.SKIP}-"]
+        return [f"kubectl annotate {qualified} {names.SKIP}-"]
     if node.reason in (Reason.AZURE_ERROR, Reason.CREDENTIAL_ERROR, Reason.NOT_CONVERGING):
         return [
             "# Remove the cause. Then, to try again at once:",
-            f"kubectl annotate --overwrite {target} {names.RESET}={int(now)}",
+            f"kubectl annotate --overwrite {qualified} {names.RESET}={int(now)}",
         ]
     if node.state is State.FAILED or node.reason in (Reason.PROTECTED, Reason.IN_USE):
-        return [f"kubectl edit {target}"]
+        return [f"kubectl edit {qualified}"]
     return [f"asyncops status {target} --watch"]

@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from asyncops.cli.main import app
@@ -48,3 +49,15 @@ def test_bash_completes_commands_flags_and_values(tmp_path):
         ["bash", "-c", script, "bash", *offers], env=os.environ | variables, text=True
     )
     assert printed.splitlines() == list(offers.values())
+
+
+@pytest.mark.parametrize(
+    "command", ["import x", "test -f x", "plan --offline -f x", "status", "doctor", "orphans"]
+)
+@pytest.mark.parametrize("name", ["My_Team", "team\n", "a" * 64])
+def test_a_bad_namespace_is_refused_before_anything_is_read(command, name, tmp_path):
+    result = CliRunner().invoke(
+        app, [*command.split(), "-n", name], env={"KUBECONFIG": str(tmp_path / "none")}
+    )
+    assert result.exit_code == (1 if command.startswith("plan") else 2)
+    assert "hyphens" in result.stderr

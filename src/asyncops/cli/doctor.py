@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asyncops.cli.options import Context, TextOrJson
+from asyncops.cli.options import Context, TextOrJson, namespace_option
 
 if TYPE_CHECKING:
     from asyncops.estate.checks import Check
@@ -22,10 +22,7 @@ def doctor(
         typer.Option("--filename", "-f", metavar="PATH", help="Check these manifests, not the cluster's."),
     ] = None,
     output: Annotated[TextOrJson, typer.Option("--output", "-o", help="How to print it.")] = TextOrJson.TEXT,
-    namespace: Annotated[
-        str | None,
-        typer.Option("--namespace", "-n", metavar="NAME", help="Default: all; with -f, the context's."),
-    ] = None,
+    namespace: Annotated[str | None, namespace_option("Default: all; with -f, the context's.")] = None,
     context: Context = None,
 ) -> None:
     """Check the installation, the credentials and their rights in Azure. Exits 1 on a failure."""

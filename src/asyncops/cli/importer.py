@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from asyncops.cli.options import namespace_option
+
 if TYPE_CHECKING:
     from asyncops.armid import ArmId
     from asyncops.clients.registry import Registry
@@ -29,9 +31,7 @@ def import_(
     adopt: Annotated[
         bool, typer.Option("--adopt", help="Manage the resources, not only observe them.")
     ] = False,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="Write this namespace into the manifests.")
-    ] = None,
+    namespace: Annotated[str | None, namespace_option("Write this namespace into the manifests.")] = None,
 ) -> None:
     """Write manifests for resources that exist, with their children, locks and role assignments.
 

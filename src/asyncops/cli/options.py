@@ -1,9 +1,12 @@
 """The options that commands share with kubectl."""
 
+import re
 from enum import StrEnum, auto
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from asyncops.files.naming import LABEL, MAX_LABEL
 
 
 class TextOrJson(StrEnum):
@@ -22,9 +25,19 @@ def _contexts(incomplete: str) -> list[str]:
     return [name for name in names if name.startswith(incomplete)]
 
 
-Namespace = Annotated[
-    str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Default: the context's.")
-]
+def _valid_namespace(name: str | None) -> str | None:
+    if name and not (len(name) <= MAX_LABEL and re.fullmatch(LABEL, name)):
+        raise typer.BadParameter(
+            f"{name!r} must be at most {MAX_LABEL} lower-case letters, digits and inner hyphens."
+        )
+    return name
+
+
+def namespace_option(help: str) -> Any:
+    return typer.Option("--namespace", "-n", metavar="NAME", help=help, callback=_valid_namespace)
+
+
+Namespace = Annotated[str | None, namespace_option("Default: the context's.")]
 Context = Annotated[
     str | None,
     typer.Option("--context", metavar="NAME", help="A context of the kubeconfig.", autocompletion=_contexts),

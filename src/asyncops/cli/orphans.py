@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asyncops.cli.options import Context, TextOrJson
+from asyncops.cli.options import Context, TextOrJson, namespace_option
 from asyncops.cli.printing.text import counted, printable
 
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ def orphans(
     output: Annotated[
         TextOrJson, typer.Option("--output", "-o", help="How to print them.")
     ] = TextOrJson.TEXT,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Default: every namespace.")
-    ] = None,
+    namespace: Annotated[str | None, namespace_option("Default: every namespace.")] = None,
     context: Context = None,
 ) -> None:
     """List the Azure resources that carry this installation's tag and have no object."""

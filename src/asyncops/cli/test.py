@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from asyncops.cli.options import namespace_option
+
 if TYPE_CHECKING:
     from asyncops.clients.registry import Registry
     from asyncops.plan.sources import Source
@@ -16,9 +18,7 @@ def test(
         list[str],
         typer.Option("--filename", "-f", metavar="PATH", help="A file, a folder or -. May be repeated."),
     ],
-    namespace: Annotated[
-        str, typer.Option("--namespace", "-n", metavar="NAME", help="For objects that name none.")
-    ] = "default",
+    namespace: Annotated[str, namespace_option("For objects that name none.")] = "default",
     subscription: Annotated[
         str | None,
         typer.Option(metavar="ID", help="The operator's subscription, if ids in the files name it."),

@@ -14,6 +14,7 @@ from asyncops.api import names
 from asyncops.api.names import Json
 from asyncops.catalogue.findings import nearest
 from asyncops.clients.registry import Registry
+from asyncops.files.naming import LABEL, MAX_LABEL
 from asyncops.json_schema import closed
 
 Place = tuple[str | int, ...]
@@ -22,13 +23,12 @@ Flaw = tuple[Place, str]
 NOT_A_FIELD = "is not a field."
 
 _STRINGS = {"type": "object", "additionalProperties": {"type": "string"}}
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _METADATA = {
     "type": "object",
     "required": ["name"],
     "properties": {
-        "name": {"type": "string", "maxLength": 253, "pattern": rf"^{_LABEL}(\.{_LABEL})*$"},
-        "namespace": {"type": "string", "maxLength": 63, "pattern": f"^({_LABEL})?$"},
+        "name": {"type": "string", "maxLength": 253, "pattern": rf"^{LABEL}(\.{LABEL})*$"},
+        "namespace": {"type": "string", "maxLength": MAX_LABEL, "pattern": f"^({LABEL})?$"},
         "labels": _STRINGS,
         "annotations": _STRINGS,
     },

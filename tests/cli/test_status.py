@@ -145,6 +145,21 @@ def test_a_closed_pipe_is_one_line(api, commands):
     assert (result.returncode, result.stderr) == (1, "asyncops: standard output was closed\n")
 
 
+def test_status_imports_nothing_that_it_does_not_use(api, commands):
+    api.apply(m.subnet())
+    script = (
+        "import atexit, sys, asyncops.__main__ as entry;"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); entry.main()"
+    )
+    command = [sys.executable, "-c", script, "status", "-n", api.namespace]
+    result = subprocess.run(command, env=commands.environment(), capture_output=True, text=True, check=True)
+    loaded = set(result.stderr.split())
+    assert "Subnet/web" in result.stdout and "aiohttp" in loaded
+    libraries = {"azure", "cryptography", "jsonschema", "kopf", "prometheus_client", "requests", "structlog"}
+    ours = {"arm", "controller", "local", "migrate", "operator", "plan", "stack", "cli.dev", "cli.run"}
+    assert not loaded & {*libraries, "rich.markdown", "rich.live", *(f"asyncops.{name}" for name in ours)}
+
+
 def test_filters_totals_and_json(api, commands):
     def names(*arguments):
         return [

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from rich.live import Live
 from rich.text import Text
 
 from asyncops.api.errors import CommandError
@@ -119,6 +118,8 @@ class View:
         self, terminal: Terminal, until: Callable[[Graph], bool] = lambda graph: False, period: float = 1.0
     ) -> None:
         """A terminal is redrawn in place. A pipe gets the view again whenever more than the time changes."""
+        from rich.live import Live  # Only a watch needs it.
+
         with ExitStack() as stack:
             live = (
                 stack.enter_context(Live(console=terminal, auto_refresh=False))

@@ -19,6 +19,7 @@ from asyncops.catalogue.shapes import Body
 
 DATA = Path(__file__).parent / "data"
 INDEX = "index.json"
+_CODECS: dict[type, TypeAdapter[Any]] = {}
 
 Part = TypeVar("Part", Facts, Body)
 
@@ -44,10 +45,11 @@ def type_names() -> tuple[str, ...]:
     return tuple(sorted((name for names in index.values() for name in names), key=str.lower))
 
 
-@cache
 def codec(part: type[Facts | Body]) -> TypeAdapter[Any]:
     """It is built on first use, since that is slow and most commands read no body."""
-    return TypeAdapter(part)
+    if part not in _CODECS:
+        _CODECS[part] = TypeAdapter(part)
+    return _CODECS[part]
 
 
 def place(part: type[Facts | Body], arm_type: str, name: str) -> tuple[str, str]:

@@ -146,8 +146,9 @@ def _at_rest(status: Status) -> Status:
 async def _dry_run(
     cluster: Cluster, driver: Driver[Observed], obj: Json, status: Status, listed: Json | None = None
 ) -> DryRun:
-    # The operator knows that an object which has yet to get its finalizer has lost no status.
-    new = names.FINALIZER not in (obj["metadata"].get("finalizers") or ())
+    # An object with neither finalizer nor status is new to the operator, and has not lost its status.
+    finalized = names.FINALIZER in (obj["metadata"].get("finalizers") or ())
+    new = not finalized and (obj.get("status") or names.NO_STATUS) == names.NO_STATUS
     deadline = cluster.clock.now() + _PATIENCE
     while True:
         try:

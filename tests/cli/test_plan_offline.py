@@ -1,12 +1,17 @@
 """`plan --offline` gives the file and line of each problem."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+import asyncops
 from asyncops.cli.main import app
+from asyncops.files.documents import Document
+from asyncops.plan.offline import check
+from tests.support import manifests as m
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HEAD = "apiVersion: azure.asyncops.io/v1\nkind: {}\nmetadata: {{name: {}}}\nspec:\n"
@@ -69,3 +74,15 @@ def test_a_file_with_no_objects_does_not_pass_for_no_change(tmp_path):
     (tmp_path / "empty.yaml").write_text("---\n")
     result = CliRunner().invoke(app, ["plan", "--offline", "-f", str(tmp_path / "empty.yaml")])
     assert (result.exit_code, "no Kubernetes objects" in result.stderr) == (1, True)
+
+
+def test_no_annotation_that_the_source_defines_is_said_to_do_nothing():
+    files = Path(asyncops.__file__).parent.rglob("*.py")
+    defined = {
+        key for file in files for key in re.findall(r'(?m)^\w+ = "(asyncops.io/.+?)"', file.read_text())
+    }
+    assert "asyncops.io/output-of" in defined
+    obj = m.config_map("settings")
+    obj["metadata"]["annotations"] = dict.fromkeys([*defined, "asyncops.io/nonsense"], "x")
+    warnings = check([Document(obj, "estate.yaml", 1)], "default").warnings
+    assert re.findall(r"(\S+) does nothing", " ".join(warnings)) == ["asyncops.io/nonsense"]

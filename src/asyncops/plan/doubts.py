@@ -23,13 +23,14 @@ from asyncops.plan.field_doubts import Known, resource_of, unknown_fields
 from asyncops.plan.shape import NOT_A_FIELD, Flaw, Place, Shapes, dotted, hint, is_ours, texts
 from asyncops.plan.sources import Source
 from asyncops.plan.subjects import Subject, subjects_in
+from asyncops.resource import documents, passwords
 from asyncops.stack import children, namespace, render
 from asyncops.values.bodies import dig
 from asyncops.values.expressions import expressions_in
 
 _ANNOTATIONS = {
     value
-    for module in (names, children, namespace, render)
+    for module in (names, documents, passwords, children, namespace, render)
     for value in vars(module).values()
     if isinstance(value, str) and value.startswith(names.ANNOTATION_PREFIX)
 }

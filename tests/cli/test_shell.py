@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from asyncops.cli.main import app
+from asyncops.cli.startup import frugal_imports
 
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 
@@ -61,3 +62,13 @@ def test_a_bad_namespace_is_refused_before_anything_is_read(command, name, tmp_p
     )
     assert result.exit_code == (1 if command.startswith("plan") else 2)
     assert "hyphens" in result.stderr
+
+
+@pytest.mark.parametrize("given", [None, "/etc/company.pem"])
+def test_the_users_certificates_hold_again_after_the_imports(given, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", given) if given else monkeypatch.delenv(
+        "SSL_CERT_FILE", raising=False
+    )
+    with frugal_imports():
+        assert os.environ["SSL_CERT_FILE"] == os.devnull
+    assert os.environ.get("SSL_CERT_FILE") == given

@@ -174,7 +174,8 @@ def _annotations(obj: Json) -> Iterator[Flaw]:
     for key, value in _map(obj, "metadata.annotations").items():
         place, key = ("metadata", "annotations", key), str(key)
         if key in _ANNOTATIONS:
-            if not is_expression(value) and (mistake := annotation_mistakes({key: str(value)})):
+            judged = is_ours(obj) and not is_expression(value)
+            if judged and (mistake := annotation_mistakes({key: str(value)})):
                 yield place, mistake
         elif not is_expression(key):
             meant = nearest(key, _ANNOTATIONS, 0.8)

@@ -7,9 +7,11 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from asyncops.cli.main import app
+from asyncops.cli.startup import frugal_imports
 
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 
@@ -48,3 +50,25 @@ def test_bash_completes_commands_flags_and_values(tmp_path):
         ["bash", "-c", script, "bash", *offers], env=os.environ | variables, text=True
     )
     assert printed.splitlines() == list(offers.values())
+
+
+@pytest.mark.parametrize(
+    "command", ["import x", "test -f x", "plan --offline -f x", "status", "doctor", "orphans"]
+)
+@pytest.mark.parametrize("name", ["My_Team", "team\n", "a" * 64])
+def test_a_bad_namespace_is_refused_before_anything_is_read(command, name, tmp_path):
+    result = CliRunner().invoke(
+        app, [*command.split(), "-n", name], env={"KUBECONFIG": str(tmp_path / "none")}
+    )
+    assert result.exit_code == (1 if command.startswith("plan") else 2)
+    assert "hyphens" in result.stderr
+
+
+@pytest.mark.parametrize("given", [None, "/etc/company.pem"])
+def test_the_users_certificates_hold_again_after_the_imports(given, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", given) if given else monkeypatch.delenv(
+        "SSL_CERT_FILE", raising=False
+    )
+    with frugal_imports():
+        assert os.environ["SSL_CERT_FILE"] == os.devnull
+    assert os.environ.get("SSL_CERT_FILE") == given

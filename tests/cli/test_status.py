@@ -78,7 +78,7 @@ def test_why_leads_to_the_root_blocker(rig):
         "Subnet/web -> VirtualNetwork/net -> ResourceGroup/shop",
         "AuthorizationFailed",
         "after 1 failed attempt.",
-        "kubectl annotate --overwrite resourcegroup/shop -n default asyncops.io/reset=",
+        "kubectl annotate --overwrite resourcegroup.azure.asyncops.io/shop -n default asyncops.io/reset=",
     ):
         assert expected in text
 
@@ -104,6 +104,9 @@ def test_each_view_on_a_real_cluster(api, commands):
     assert "n2 --> n1" in commands.run("status", "-o", "mermaid").stdout
     for name in ("subnets/web", "SUBNET/web", "subnets.azure.asyncops.io/web"):
         assert "VirtualNetwork/net does not exist." in commands.run("status", name).stdout
+    assert "name: web" in api.plane.kubectl(
+        "get", "subnet.azure.asyncops.io/web", "-n", api.namespace, "-oyaml"
+    )
     for name in ("subnet/other", "pod/web", "web"):
         result = commands.run("status", name)
         assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
@@ -140,6 +143,21 @@ def test_a_closed_pipe_is_one_line(api, commands):
     )
     os.close(writing)
     assert (result.returncode, result.stderr) == (1, "asyncops: standard output was closed\n")
+
+
+def test_status_imports_nothing_that_it_does_not_use(api, commands):
+    api.apply(m.subnet())
+    script = (
+        "import atexit, sys, asyncops.__main__ as entry;"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); entry.main()"
+    )
+    command = [sys.executable, "-c", script, "status", "-n", api.namespace]
+    result = subprocess.run(command, env=commands.environment(), capture_output=True, text=True, check=True)
+    loaded = set(result.stderr.split())
+    assert "Subnet/web" in result.stdout and "aiohttp" in loaded
+    libraries = {"azure", "cryptography", "jsonschema", "kopf", "prometheus_client", "requests", "structlog"}
+    ours = {"arm", "controller", "local", "migrate", "operator", "plan", "stack", "cli.dev", "cli.run"}
+    assert not loaded & {*libraries, "rich.markdown", "rich.live", *(f"asyncops.{name}" for name in ours)}
 
 
 def test_filters_totals_and_json(api, commands):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asyncops.cli.options import Context, TextOrJson
+from asyncops.cli.options import Context, TextOrJson, namespace_option
 
 if TYPE_CHECKING:
     from asyncops.estate.checks import Check
@@ -22,14 +22,11 @@ def doctor(
         typer.Option("--filename", "-f", metavar="PATH", help="Check these manifests, not the cluster's."),
     ] = None,
     output: Annotated[TextOrJson, typer.Option("--output", "-o", help="How to print it.")] = TextOrJson.TEXT,
-    namespace: Annotated[
-        str | None,
-        typer.Option("--namespace", "-n", metavar="NAME", help="Default: all; with -f, the context's."),
-    ] = None,
+    namespace: Annotated[str | None, namespace_option("Default: all; with -f, the context's.")] = None,
     context: Context = None,
 ) -> None:
     """Check the installation, the credentials and their rights in Azure. Exits 1 on a failure."""
-    from asyncops.cli.connect import command_errors
+    from asyncops.cli.errors import command_errors
     from asyncops.cli.printing.terminal import Terminal, line, paragraph
     from asyncops.estate.checks import Verdict
     from asyncops.files.documents import read_objects
@@ -52,7 +49,8 @@ def doctor(
 async def _examine(
     documents: "list[Document] | None", namespace: str | None, context: str | None
 ) -> "list[Check]":
-    from asyncops.cli.connect import open_azure, open_cluster, user_settings
+    from asyncops.cli.connect import open_azure, open_cluster
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
     from asyncops.estate.objects import EVERYWHERE, all_kinds, list_objects
     from asyncops.plan.doctor import diagnose

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asyncops.cli.options import Context, TextOrJson
+from asyncops.cli.options import Context, TextOrJson, namespace_option
+from asyncops.cli.printing.text import counted, printable
 
 if TYPE_CHECKING:
     from asyncops.estate.orphans import Survey
@@ -20,14 +21,11 @@ def orphans(
     output: Annotated[
         TextOrJson, typer.Option("--output", "-o", help="How to print them.")
     ] = TextOrJson.TEXT,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Default: every namespace.")
-    ] = None,
+    namespace: Annotated[str | None, namespace_option("Default: every namespace.")] = None,
     context: Context = None,
 ) -> None:
     """List the Azure resources that carry this installation's tag and have no object."""
-    from asyncops.cli.connect import command_errors
-    from asyncops.cli.printing.text import printable
+    from asyncops.cli.errors import command_errors
 
     with command_errors():
         found, looked = asyncio.run(_survey(subscriptions or [], namespace, context))
@@ -41,19 +39,19 @@ def orphans(
                 typer.echo(f"{printable(each.id.text)}\n    was {printable(each.owner)}")
             count = len(found.orphans)
             partly = ", as far as could be read" if found.gaps else ""
-            typer.echo(printable(f"{count} orphan{'s' * (count != 1)} of {looked}{partly}."))
+            typer.echo(printable(f"{counted(count, 'orphan')} of {looked}{partly}."))
     raise typer.Exit(1 if found.gaps else 0)
 
 
 async def _survey(given: list[str], namespace: str | None, context: str | None) -> "tuple[Survey, str]":
-    from dataclasses import replace
 
     from asyncops.api.errors import CommandError
-    from asyncops.arm.credentials import Identity
     from asyncops.arm.inventory import Inventory
     from asyncops.armid import InvalidId, check_segment
-    from asyncops.cli.connect import open_azure, open_cluster, user_settings
+    from asyncops.cli.connect import open_azure, open_cluster
+    from asyncops.cli.user_settings import user_settings
     from asyncops.clients.registry import Registry
+    from asyncops.estate.login import user_login
     from asyncops.estate.objects import EVERYWHERE, UNKNOWN_INSTALLATION, all_kinds, list_objects
     from asyncops.estate.orphans import installation_name, subscriptions_of, survey
 
@@ -76,6 +74,6 @@ async def _survey(given: list[str], namespace: str | None, context: str | None) 
         if not (subscriptions := chosen or known - {""}):
             raise CommandError("no subscription is known: give --subscription")
         async with open_azure(settings) as gateway:
-            inventory = Inventory(gateway, replace(Identity.own(settings), label="your Azure login"))
+            inventory = Inventory(gateway, user_login(settings))
             found = await survey(kube, inventory, name, subscriptions, namespace)
     return found, f"the installation {name} in {', '.join(sorted(subscriptions))}"

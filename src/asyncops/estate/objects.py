@@ -15,11 +15,10 @@ from asyncops.clients.registry import Registry
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.settings import Settings
 
-STACK = "Stack"
 EVERYWHERE = ""
 UNKNOWN_INSTALLATION = "unknown-installation"
 """Stands in where neither ASYNCOPS_INSTALLATION nor the cluster gives the name."""
-ANY_SETTINGS = Settings.model_validate({"installation": UNKNOWN_INSTALLATION})
+ANY_SETTINGS = Settings.model_construct(installation=UNKNOWN_INSTALLATION)
 """For reading what no setting changes in a manifest, such as its references."""
 _AT_ONCE = 8
 
@@ -34,7 +33,7 @@ class Listing:
 
 
 def all_kinds(registry: Registry) -> list[str]:
-    return [*registry.kinds, STACK]
+    return [*registry.kinds, names.STACK_KIND]
 
 
 async def list_objects(
@@ -62,6 +61,14 @@ async def list_objects(
         if failure:
             raise failure
     return listing
+
+
+async def azure_object(kube: Kube, registry: Registry, ref: Ref) -> Json:
+    """The object that a command names. A Stack does not count, as it has no resource of its own."""
+    obj = await kube.get(ref) if ref.kind in registry.kinds else None
+    if obj is None:
+        raise CommandError(f"there is no Azure object {ref} in the namespace {ref.namespace}")
+    return obj
 
 
 def parse_ref(text: str, namespace: str, registry: Registry) -> Ref:

@@ -14,9 +14,10 @@ from asyncops.api import names
 from asyncops.api.names import VAULT_SECRET_KIND, Json
 from asyncops.api.status import Status
 from asyncops.clock import Clock, timestamp
-from asyncops.estate.objects import STACK
-from asyncops.estate.restorable import PINNED, Restorable, children_of, is_deleted, journalled, refusal
-from asyncops.kube.api import Conflict, Kube, Ref, unchanged
+from asyncops.estate.editing import set_metadata
+from asyncops.estate.graph import children_of
+from asyncops.estate.restorable import PINNED, Restorable, is_deleted, journalled, refusal
+from asyncops.kube.api import Conflict, Kube, Ref
 from asyncops.resource import journal
 from asyncops.stack.children import annotation
 from asyncops.values.times import parse_time
@@ -54,9 +55,9 @@ class Restoration:
                 await self._disown(obj)
             if any([await self._add_children(obj) for obj in old]):
                 return False
-            for obj in sorted(old, key=lambda each: each["kind"] != STACK):
+            for obj in sorted(old, key=lambda each: each["kind"] != names.STACK_KIND):
                 await self._let_go(obj)
-        for ref in sorted(self.waiting, key=lambda each: each.kind == STACK):
+        for ref in sorted(self.waiting, key=lambda each: each.kind == names.STACK_KIND):
             with suppress(Conflict):
                 await self._bring_back(ref)
         return not self.waiting
@@ -78,7 +79,7 @@ class Restoration:
         if until is not None and until < now + PIN_SECONDS / 2:
             marks[names.FROZEN_UNTIL] = timestamp(now + PIN_SECONDS)
             marks[names.FROZEN_REASON] = "`asyncops restore` began. If it has stopped, run it again."
-        return obj if marks == given else await self._set(obj, annotations=marks)
+        return obj if marks == given else await set_metadata(self._kube, obj, annotations=marks)
 
     async def _add_children(self, obj: Json) -> bool:
         """A Stack that is past its hold may have deleted more children since they were listed."""
@@ -122,12 +123,14 @@ class Restoration:
             if ref.namespace == namespace and (found := await self._kube.get(ref)):
                 owners = found["metadata"].get("ownerReferences") or []
                 if (others := [each for each in owners if each["uid"] != uid]) != owners:
-                    await self._set(found, ownerReferences=others)
+                    await set_metadata(self._kube, found, ownerReferences=others)
 
     async def _let_go(self, obj: Json) -> None:
         """The version check makes sure that the journal has the last edition."""
         if annotation(obj, names.SKIP) != "true":
-            await self._set(obj, annotations=obj["metadata"]["annotations"] | {names.SKIP: "true"})
+            await set_metadata(
+                self._kube, obj, annotations=obj["metadata"]["annotations"] | {names.SKIP: "true"}
+            )
 
     async def _bring_back(self, ref: Ref) -> None:
         obj = await self._kube.get(ref)
@@ -162,7 +165,7 @@ class Restoration:
         labels, now = old["metadata"].get("labels") or {}, self._clock.now()
         if names.STACK not in labels or now - self._gone_since.setdefault(Ref.of(old), now) > _STACK_SECONDS:
             return False
-        stacks = self._kube.list(names.API_VERSION, STACK, labels.get(names.STACK_NAMESPACE, ""))
+        stacks = self._kube.list(names.API_VERSION, names.STACK_KIND, labels.get(names.STACK_NAMESPACE, ""))
         listed = [child.uid async for stack in stacks for child in Status.of(stack).children or ()]
         return old["metadata"]["uid"] in listed
 
@@ -179,11 +182,7 @@ class Restoration:
             if not entry.get("subresource") and _manager(entry) not in map(_manager, kept)
         ]
         marks = {key: value for key, value in obj["metadata"]["annotations"].items() if key != MADE}
-        return await self._set(obj, annotations=marks, managedFields=[*earlier, *kept])
-
-    async def _set(self, obj: Json, **metadata: object) -> Json:
-        changes = ({"op": "add", "path": f"/metadata/{key}", "value": each} for key, each in metadata.items())
-        return await self._kube.patch(Ref.of(obj), (unchanged(obj), *changes))
+        return await set_metadata(self._kube, obj, annotations=marks, managedFields=[*earlier, *kept])
 
     async def _drop_journal(self, ref: Ref) -> None:
         if secret := await self._kube.get(journal.ref_of(ref)):
@@ -208,7 +207,7 @@ def _successor(old: Json) -> Json:
     metadata["annotations"] = marks | orjson.loads(given.get(PINNED, "{}")) | {MADE: "true"}
     owners = before.get("ownerReferences") or ()
     if others := [
-        each for each in owners if (each["apiVersion"], each["kind"]) != (names.API_VERSION, STACK)
+        each for each in owners if (each["apiVersion"], each["kind"]) != (names.API_VERSION, names.STACK_KIND)
     ]:
         metadata["ownerReferences"] = others
     return {"apiVersion": old["apiVersion"], "kind": old["kind"], "metadata": metadata, "spec": old["spec"]}
@@ -226,4 +225,4 @@ def _has_record(obj: Json) -> bool:
 def _awaits_record(old: Json, new: Json) -> bool:
     """The operator reads the journal only for a managed object that has no record of its own."""
     observed = (new["spec"].get("policy") or {}).get("mode") == "Observe"
-    return new["kind"] != STACK and not observed and _has_record(old) and not _has_record(new)
+    return new["kind"] != names.STACK_KIND and not observed and _has_record(old) and not _has_record(new)

@@ -16,7 +16,6 @@ from asyncops.api.errors import InvalidSpec
 from asyncops.api.names import Json
 from asyncops.catalogue.findings import nearest
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import STACK
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.mistakes import annotation_mistakes
 from asyncops.plan.body_doubts import arm_type_of, azure_name_of, body_doubts, is_expression
@@ -24,14 +23,14 @@ from asyncops.plan.field_doubts import Known, resource_of, unknown_fields
 from asyncops.plan.shape import NOT_A_FIELD, Flaw, Place, Shapes, dotted, hint, is_ours, texts
 from asyncops.plan.sources import Source
 from asyncops.plan.subjects import Subject, subjects_in
-from asyncops.resource import outputs
+from asyncops.resource import documents, passwords
 from asyncops.stack import children, namespace, render
 from asyncops.values.bodies import dig
 from asyncops.values.expressions import expressions_in
 
 _ANNOTATIONS = {
     value
-    for module in (names, outputs, children, namespace, render)
+    for module in (names, documents, passwords, children, namespace, render)
     for value in vars(module).values()
     if isinstance(value, str) and value.startswith(names.ANNOTATION_PREFIX)
 }
@@ -88,7 +87,7 @@ class _Doubts:
             yield from self._expressions(subject)
 
     def _references(self, obj: Json) -> Iterator[tuple[Place, str, str]]:
-        if obj["kind"] == STACK and (blueprint := dig(obj, "spec.blueprint")):
+        if obj["kind"] == names.STACK_KIND and (blueprint := dig(obj, "spec.blueprint")):
             yield ("spec", "blueprint"), "Blueprint", str(blueprint)
         if owner := dig(obj, "spec.owner.name"):
             client = self._registry.typed.get(obj["kind"]) or self._registry.known(
@@ -175,7 +174,8 @@ def _annotations(obj: Json) -> Iterator[Flaw]:
     for key, value in _map(obj, "metadata.annotations").items():
         place, key = ("metadata", "annotations", key), str(key)
         if key in _ANNOTATIONS:
-            if not is_expression(value) and (mistake := annotation_mistakes({key: str(value)})):
+            judged = is_ours(obj) and not is_expression(value)
+            if judged and (mistake := annotation_mistakes({key: str(value)})):
                 yield place, mistake
         elif not is_expression(key):
             meant = nearest(key, _ANNOTATIONS, 0.8)

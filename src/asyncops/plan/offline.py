@@ -6,18 +6,19 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from asyncops.api.errors import InvalidSpec
-from asyncops.api.names import Json
+from asyncops.api.names import STACK_KIND, Json
 from asyncops.clients.registry import Registry
-from asyncops.estate.objects import ANY_SETTINGS, STACK
+from asyncops.estate.objects import ANY_SETTINGS
 from asyncops.files.documents import Document
 from asyncops.kube.api import Ref
 from asyncops.plan.breaches import breaches
-from asyncops.plan.change import UNKNOWN, Action, Change, Plan
+from asyncops.plan.change import Action, Change, Plan
 from asyncops.plan.doubts import warnings
 from asyncops.plan.overlay import as_stored
 from asyncops.plan.shape import Place, Shapes, is_ours, texts
 from asyncops.plan.sources import Source, read_sources
 from asyncops.plan.stacks import blueprint_of, can_be_planned, known_flaws, render_offline
+from asyncops.plan.subjects import is_stack, rendered_by
 from asyncops.resource import rotatable
 from asyncops.resource.location import new_cache
 from asyncops.resource.manifest import Manifest
@@ -25,6 +26,7 @@ from asyncops.resource.validation import validate
 from asyncops.stack import outputs
 from asyncops.stack.blueprint import ordered_steps
 from asyncops.stack.render import Renderer
+from asyncops.values.expressions import UNKNOWN
 
 
 def check(documents: Iterable[Document], namespace: str) -> Plan:
@@ -34,15 +36,16 @@ def check(documents: Iterable[Document], namespace: str) -> Plan:
     sound = [source for source in sources.values() if is_ours(source.obj) and not source.flaws]
     for source in sound:
         cache.put(as_stored(source.obj, None))
-    for source in sorted(sound, key=lambda source: source.ref.kind == STACK):
+    made: dict[Ref, list[Json]] = {}
+    for source in sorted(sound, key=lambda source: source.ref.kind == STACK_KIND):
         try:
-            _validate(source.obj, sources, registry, shapes)
+            made[source.ref] = _validate(source.obj, sources, registry, shapes)
         except InvalidSpec as error:
             source.flaws.append((_place_of(source.obj, error), str(error)))
         if route := cache.route(source.ref, source.ref):
             message = f"A dependency cycle: {' -> '.join(map(str, route))}. Remove one of these references."
             source.flaws.append((_reference(source.obj, route[1]), message))
-    for source, flaw in list(breaches(sources, registry)):
+    for source, flaw in list(breaches(sound, made, cache, registry)):
         source.flaws.append(flaw)
     changes = [
         Change.failed(ref, *source.problems) if source.flaws else Change(ref, Action.NONE)
@@ -52,24 +55,33 @@ def check(documents: Iterable[Document], namespace: str) -> Plan:
     return Plan(changes, warnings(sources, registry, shapes), offline=True)
 
 
-def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shapes: Shapes) -> None:
+def _validate(obj: Json, sources: Mapping[Ref, Source], registry: Registry, shapes: Shapes) -> list[Json]:
+    """Raises `InvalidSpec`. For a Stack, it returns the children, and those of its inner Stacks."""
+    made: list[Json] = []
     if obj["kind"] == "Blueprint":
         outputs.declared(obj["spec"], ordered_steps(obj["spec"]))
     elif obj["kind"] in registry.kinds:
         manifest = Manifest(obj, registry, ANY_SETTINGS)
         validate(manifest)
         rotatable.validate(manifest)
-    elif obj["kind"] == STACK and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
+    elif obj["kind"] == STACK_KIND and (blueprint := sources.get(blueprint_of(obj))) and not blueprint.flaws:
         renderer = Renderer(blueprint.obj, obj, {}, UNKNOWN)
         for step, child in render_offline(renderer):
+            made += [child] if child else []
             if child and can_be_planned(child):
                 try:
                     if flaws := known_flaws(shapes, child):
                         raise InvalidSpec(" ".join(flaws))
-                    _validate(child, sources, registry, shapes)
+                    made += _validate(child, sources, registry, shapes)
                 except InvalidSpec as error:
                     raise InvalidSpec(f"Step {step.name}: {error}") from None
+            elif child and is_stack(child):  # It cannot be validated yet, but may be seen to breach a rule.
+                sound = {ref: source for ref, source in sources.items() if not source.flaws}
+                made += [
+                    each.obj for each in rendered_by(sound, Ref.of(obj), child, UNKNOWN, (blueprint.ref,))
+                ]
         renderer.outputs()
+    return made
 
 
 def _place_of(obj: Json, error: InvalidSpec) -> Place:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 
 from asyncops.api import names
@@ -13,7 +12,6 @@ from asyncops.api.errors import Postponed, UnreadableStatus
 from asyncops.api.names import Json
 from asyncops.api.status import Reason, Status
 from asyncops.arm.backend import ArmBackend
-from asyncops.arm.credentials import Identity
 from asyncops.arm.gateway import Gateway
 from asyncops.arm.inventory import LOCK_TYPE, Inventory
 from asyncops.arm.session import Session
@@ -24,11 +22,13 @@ from asyncops.clock import timestamp
 from asyncops.controller import holds
 from asyncops.controller.cluster import Cluster, ClusterReader
 from asyncops.estate.graph import children_of
-from asyncops.estate.objects import EVERYWHERE, STACK, Listing, subscription_of
+from asyncops.estate.login import user_login
+from asyncops.estate.objects import EVERYWHERE, Listing
 from asyncops.kube.api import Kube, KubeError, Ref
 from asyncops.lifecycle.table import Effect
 from asyncops.plan import stacks
 from asyncops.plan.change import Action, Change, Plan
+from asyncops.plan.credentials import stand_in
 from asyncops.plan.dry_run import plan_at_rest, plan_object, revise
 from asyncops.plan.lists import Lists
 from asyncops.plan.locks import Locks
@@ -41,7 +41,7 @@ from asyncops.plan.reach import add_reach
 from asyncops.plan.removals import lost_outputs, other_removals
 from asyncops.plan.shape import Shapes, is_document, moved
 from asyncops.plan.sources import Source
-from asyncops.plan.waves import spare
+from asyncops.plan.sparing import spare
 from asyncops.resource.driver import ResourceDriver
 from asyncops.resource.observed import Observed
 from asyncops.rules.guardrails import Guardrail
@@ -50,6 +50,7 @@ from asyncops.services.action import ActionDriver
 from asyncops.stack.removal import in_use, readers
 
 _AT_ONCE = 16
+# A plan is made again at most this often, for Stacks that read what the last round foresaw.
 _ROUNDS = 4
 
 
@@ -97,7 +98,7 @@ class _Planner:
         self._cluster = new_cluster(self._overlay, gateway, registry)
         self._shapes, self._future, self._turn = Shapes(registry), Future(), asyncio.Semaphore(_AT_ONCE)
         # A credential's Secret only says which subscription is meant. The login is the user's own.
-        self._login = replace(Identity.own(gateway.settings), label="your Azure login")
+        self._login = user_login(gateway.settings)
         arm = ArmBackend(
             self._cluster, gateway, registry, login=self._login, view=partial(PredictedArm, self._future)
         )
@@ -133,7 +134,11 @@ class _Planner:
         self._mark_deleted()
         await self._plan_unlocking()
         for record in self._cluster.cache:
-            if record.ref.kind == STACK and record.ref not in self._changes and not record.deleting:
+            if (
+                record.ref.kind == names.STACK_KIND
+                and record.ref not in self._changes
+                and not record.deleting
+            ):
                 stack = record.load()
                 touched = record.ref in self._asked or stacks.blueprint_of(stack) in self._overlay.touched
                 if touched and record.ref not in self._doomed:
@@ -168,7 +173,9 @@ class _Planner:
         """Returns whether deleting such an object can reach Azure."""
         if ref.kind == "Namespace":
             self._doomed += [other for other in self._listing.objects if other.namespace == ref.name]
-        elif ref.kind not in (*self._registry.kinds, STACK) or ref.api_version != names.API_VERSION:
+        elif (
+            ref.kind not in (*self._registry.kinds, names.STACK_KIND) or ref.api_version != names.API_VERSION
+        ):
             return False
         elif await self._find(ref):
             self._doomed.append(ref)
@@ -221,7 +228,8 @@ class _Planner:
         return ref not in self._changes
 
     async def _expand(self, stack: Json) -> None:
-        expansion = await stacks.expand(*self._unchanged, self._registry, stack, self._foreseen)
+        cluster, overlay = self._unchanged
+        expansion = await stacks.expand(cluster, overlay, self._registry, stack, self._foreseen)
         self._expansions.append((stack, expansion))
         self._doomed += expansion.pruned
         if expansion.outputs is not None:
@@ -235,8 +243,10 @@ class _Planner:
             elif is_document(child) or ref.kind in names.CLUSTER_KINDS:
                 self._overlay.manifests[ref] = child
                 if ref.kind == "Blueprint":
-                    self._unchanged[1].manifests[ref] = child
-            elif await self._admit(child, afresh=ref in expansion.successors) and ref.kind == STACK:
+                    overlay.manifests[ref] = child
+            elif (
+                await self._admit(child, afresh=ref in expansion.successors) and ref.kind == names.STACK_KIND
+            ):
                 await self._expand(as_stored(child, self._listing.objects.get(ref)))
 
     @cached_property
@@ -291,9 +301,8 @@ class _Planner:
         cache, found = self._cluster.cache, set()
         for ref in self._asked:
             before = (self._listing.objects.get(ref) or {}).get("spec") or {}
-            if (record := cache.get(ref)) and before.get("share") != record.load().get("spec", {}).get(
-                "share"
-            ):
+            record = cache.get(ref)
+            if record and before.get("share") != record.load().get("spec", {}).get("share"):
                 found |= {each.ref for each in cache.referrers(ref) if each.ref.namespace != ref.namespace}
         for ref in (each for each in self._overlay.touched if each.kind == names.GUARDRAIL_KIND):
             live = None
@@ -322,9 +331,9 @@ class _Planner:
             revise(cluster.cache, obj)
             self._changes.pop(ref, None)
             self._asked[ref] = None
-            if ref.kind == STACK and (users := self._lasting_readers(obj)):
+            if ref.kind == names.STACK_KIND and (users := self._lasting_readers(obj)):
                 self._settle(Change(ref, Action.BLOCKED, [f"InUse: {in_use(ref, users).message}"]))
-            elif ref.kind == STACK:
+            elif ref.kind == names.STACK_KIND:
                 self._settle(Change(ref, Action.DELETE))
                 going = [] if stacks.is_skipped(obj) else children_of(obj)
                 self._doomed += [child for child in going if child not in self._doomed]
@@ -348,14 +357,16 @@ class _Planner:
         remaining = [ref for ref in self._doomed if ref not in self._changes and cluster.cache.get(ref)]
         for wave in waves(remaining, Order(cluster, self._registry).after) if remaining else ():
             await self._dry_run(wave, set())
-        for record in (each for each in cluster.cache if each.ref.kind == STACK and self._doomed):
+        for record in (each for each in cluster.cache if each.ref.kind == names.STACK_KIND and self._doomed):
             await spare(ClusterReader(cluster, record.ref), record.load(), self._changes, self._doomed)
 
     async def _dry_run(self, refs: Iterable[Ref], read: set[Ref]) -> None:
         async def one(ref: Ref) -> Change:
             record = self._cluster.cache.get(ref)
             assert record
-            self._allow_for(record.wiring.credential)
+            credential, stand_ins = record.wiring.credential, self._overlay.stand_ins
+            if credential and credential not in stand_ins:
+                stand_ins[credential] = stand_in(credential, self._listing, self._cluster.settings)
             acts = ref.kind == names.ACTION_KIND and ref.kind in self._registry.outside
             try:
                 async with self._turn:
@@ -380,28 +391,8 @@ class _Planner:
                 raise result
             self._changes[result.ref] = result
 
-    def _allow_for(self, credential: Ref | None) -> None:
-        """A plan needs only a credential's subscription, which status gives to one who may not read it."""
-        if credential is None or credential in self._overlay.stand_ins:
-            return
-        neighbours = [
-            obj for ref, obj in self._listing.objects.items() if ref.namespace == credential.namespace
-        ]
-        subscription = subscription_of(neighbours, credential.name)
-        in_use = any((other.get("status") or {}).get("credential") == credential.name for other in neighbours)
-        self._overlay.stand_ins[credential] = None
-        if in_use or credential.name != names.DEFAULT_CREDENTIAL:
-            data = {
-                "AZURE_SUBSCRIPTION_ID": subscription or self._cluster.settings.azure_subscription_id or "",
-                "AZURE_TENANT_ID": "unread",
-                "AZURE_CLIENT_ID": "unread",
-            }
-            metadata = {"namespace": credential.namespace, "name": credential.name}
-            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
-            self._overlay.stand_ins[credential] = as_stored(secret, None)
-
-    def _old_loser(self, change: Change) -> bool:
-        """An object that had lost its resource to another, and still has, is no news to anyone."""
+    def _was_already_claimed(self, change: Change) -> bool:
+        """Whether another object had claimed the resource before, so that being blocked is no news."""
         stored = self._listing.objects.get(change.ref)
         ready = Status.of(stored).ready if stored else None
         lost = ready is not None and ready.reason == Reason.ALREADY_CLAIMED
@@ -411,7 +402,7 @@ class _Planner:
         changes = [
             change
             for ref, change in self._changes.items()
-            if ref in self._asked or not (change.action is Action.NONE or self._old_loser(change))
+            if ref in self._asked or not (change.action is Action.NONE or self._was_already_claimed(change))
         ]
         doomed = set(self._doomed)
         for change in changes:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from rich.live import Live
 from rich.text import Text
 
 from asyncops.api.errors import CommandError
@@ -23,7 +22,8 @@ from asyncops.estate.selection import labelled, part
 from asyncops.kube.api import KubeError, Ref
 from asyncops.kube.client import KubeClient
 
-_ALL_KINDS_EVERY = 5.0  # seconds; in between, only the kinds that had objects are listed
+# A watch lists every kind at this interval in seconds. In between, it lists only those that had objects.
+_ALL_KINDS_EVERY = 5.0
 _FOLD_ABOVE = 100
 
 
@@ -118,6 +118,8 @@ class View:
         self, terminal: Terminal, until: Callable[[Graph], bool] = lambda graph: False, period: float = 1.0
     ) -> None:
         """A terminal is redrawn in place. A pipe gets the view again whenever more than the time changes."""
+        from rich.live import Live  # Only a watch needs it.
+
         with ExitStack() as stack:
             live = (
                 stack.enter_context(Live(console=terminal, auto_refresh=False))

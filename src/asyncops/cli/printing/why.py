@@ -10,6 +10,7 @@ from asyncops.api import names
 from asyncops.api.status import Reason, State
 from asyncops.cli.printing.differences import difference_lines
 from asyncops.cli.printing.terminal import line, paragraph
+from asyncops.cli.printing.text import counted
 from asyncops.cli.printing.tree import STYLES
 from asyncops.clock import timestamp
 from asyncops.estate.graph import Graph, Node, duration, root_blocker
@@ -87,11 +88,13 @@ def _next_retry(node: Node, now: float) -> str:
     if retry is None or node.status.operation or node.reason != retry.error.reason:
         return ""
     when = f"In {duration(retry.at - now)}" if retry.at > now else "Due now"
-    return f"{when}, after {retry.attempts} failed attempt{'s' * (retry.attempts != 1)}."
+    return f"{when}, after {counted(retry.attempts, 'failed attempt')}."
 
 
 def _commands(ref: Ref, node: Node | None, now: float) -> list[str]:
     target = f"{ref.kind.lower()}/{ref.name} -n {ref.namespace}"
+    # To kubectl, a bare kind is ambiguous where another operator has a CRD of the same name.
+    qualified = f"{ref.kind.lower()}.{names.GROUP}/{ref.name} -n {ref.namespace}"
     if node is None:
         return [f"kubectl apply -n {ref.namespace} -f FILE  # with {ref} in it"]
     if node.ready:
@@ -104,16 +107,16 @@ def _commands(ref: Ref, node: Node | None, now: float) -> list[str]:
         keep = f"asyncops restore {target}  # to keep it" if deleted else "# To keep all, revert the change."
         return [keep, f"asyncops approve --deletions -n {ref.namespace}  # to go on"]
     if node.reason == Reason.PROTECTED and node.state is State.DELETING:
-        return [f"asyncops restore {target}  # to keep it", f"kubectl edit {target}"]
+        return [f"asyncops restore {target}  # to keep it", f"kubectl edit {qualified}"]
     if node.status.recreate_token or node.status.awaits_approval:
         return [f"asyncops approve {target}"]
     if node.reason == Reason.SKIPPED:
-        return [f"kubectl annotate {target} {names.SKIP}-"]
+        return [f"kubectl annotate {qualified} {names.SKIP}-"]
     if node.reason in (Reason.AZURE_ERROR, Reason.CREDENTIAL_ERROR, Reason.NOT_CONVERGING):
         return [
             "# Remove the cause. Then, to try again at once:",
-            f"kubectl annotate --overwrite {target} {names.RESET}={int(now)}",
+            f"kubectl annotate --overwrite {qualified} {names.RESET}={int(now)}",
         ]
     if node.state is State.FAILED or node.reason in (Reason.PROTECTED, Reason.IN_USE):
-        return [f"kubectl edit {target}"]
+        return [f"kubectl edit {qualified}"]
     return [f"asyncops status {target} --watch"]

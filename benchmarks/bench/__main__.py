@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.bench import (
+    commands,
     company,
     estate,
     figures,
@@ -24,7 +25,7 @@ from benchmarks.bench import (
 
 SCENARIOS = {
     module.__name__.rpartition(".")[2]: module.run
-    for module in (quota, ordering, estate, scale, isolation, releases, company, importing, peer)
+    for module in (quota, ordering, estate, scale, isolation, releases, company, importing, commands, peer)
 }
 RESULTS = Path("build/bench.json")
 Scenario = StrEnum("Scenario", list(SCENARIOS))

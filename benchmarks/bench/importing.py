@@ -1,14 +1,11 @@
 """`asyncops import` of a whole subscription, with the buckets off."""
 
 import asyncio
-import os
 import re
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 from asyncops.local.azure import SUBSCRIPTION, Cloud, Simulator
+from benchmarks.bench.commands import cost_of
 from benchmarks.bench.figures import Figure
 from benchmarks.manifests import REGION
 
@@ -22,24 +19,15 @@ async def run(directory: Path, tiny: bool) -> list[Figure]:
     count, cloud = PER_GROUP if tiny else 5000, Cloud()
     for number in range(count // PER_GROUP):
         _seed_group(cloud, number)
+    output = directory / "manifests.yaml"
     with Simulator(cloud, directory / "azure") as simulator:
-        return await asyncio.to_thread(_measure, simulator, count, directory / "manifests.yaml")
-
-
-def _measure(simulator: Simulator, count: int, output: Path) -> list[Figure]:
-    command, started = [sys.executable, "-m", "asyncops", "import", HOME], time.time()
-    with output.open("w") as manifests, output.with_suffix(".log").open("w") as log:
-        child = subprocess.Popen(
-            command, env=os.environ | simulator.environment(), stdout=manifests, stderr=log
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-    seconds, written = time.time() - started, len(re.findall(r"^kind: ", output.read_text(), re.MULTILINE))
-    if status or written != count:
-        raise RuntimeError(f"the import wrote {written} of {count} manifests, and ended with status {status}")
+        cost = await asyncio.to_thread(cost_of, ("import", HOME), simulator.environment(), output)
+    if (written := len(re.findall(r"^kind: ", output.read_text(), re.MULTILINE))) != count:
+        raise RuntimeError(f"the import wrote {written} of {count} manifests")
     return [
-        Figure(f"import of {count:,}: seconds", seconds),
-        Figure(f"import of {count:,}: CPU seconds", usage.ru_utime + usage.ru_stime),
-        Figure(f"import of {count:,}: calls", len(simulator.cloud.log)),
+        Figure(f"import of {count:,}: seconds", cost.seconds),
+        Figure(f"import of {count:,}: CPU seconds", cost.cpu_seconds),
+        Figure(f"import of {count:,}: calls", len(cloud.log)),
     ]
 
 

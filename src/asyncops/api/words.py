@@ -8,3 +8,8 @@ def some(items: Iterable[str], most: int = 5, between: str = ", ") -> str:
     named = list(items)
     more = f" and {len(named) - most} more" if len(named) > most else ""
     return between.join(named[:most]) + more
+
+
+def dotted(place: Iterable[str | int]) -> str:
+    """A place in a document, as `spec.items[0].name`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).removeprefix(".")

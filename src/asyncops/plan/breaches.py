@@ -61,7 +61,7 @@ def _judge(cache: Cache, guardrails: list[Guardrail], manifest: Manifest) -> Non
     if not guardrails or manifest.want is not Want.PRESENT:
         return
     body = admission.with_defaults(guardrails, manifest, expand(manifest.body, lambda _: UNKNOWN))
-    if manifest.arm_type:
+    if not manifest.only_acts:
         text = resource.text if resource else f"{UNKNOWN}/{manifest.azure_name}"
         admission.require_allowed(guardrails, admission.subject_of(manifest, text, body), UNKNOWN)
     elif isinstance(resource, ArmId):

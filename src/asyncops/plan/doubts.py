@@ -14,13 +14,14 @@ import jmespath
 from asyncops.api import names
 from asyncops.api.errors import InvalidSpec
 from asyncops.api.names import Json
+from asyncops.api.words import dotted
 from asyncops.catalogue.findings import nearest
 from asyncops.clients.registry import Registry
 from asyncops.kube.api import Ref
 from asyncops.lifecycle.mistakes import annotation_mistakes
 from asyncops.plan.body_doubts import arm_type_of, azure_name_of, body_doubts, is_expression
 from asyncops.plan.field_doubts import Known, resource_of, unknown_fields
-from asyncops.plan.shape import NOT_A_FIELD, Flaw, Place, Shapes, dotted, hint, is_ours, texts
+from asyncops.plan.shape import NOT_A_FIELD, Flaw, Place, Shapes, hint, is_ours, texts
 from asyncops.plan.sources import Source
 from asyncops.plan.subjects import Subject, subjects_in
 from asyncops.resource import documents, passwords

@@ -70,7 +70,7 @@ async def plan_object(
             change.token = token
         else:
             change.notes.append("It needs approval. The token is known after apply.")
-    if change.action is Action.CREATE and not seen.manifest.arm_type:
+    if change.action is Action.CREATE and seen.manifest.only_acts:
         change.notes.append(f"It calls {seen.manifest.body.get('action')} once.")
     if seen.out_of_reach:
         change.notes.append(f"{Reason.DENIED}: {seen.out_of_reach.message}")

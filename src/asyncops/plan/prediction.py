@@ -45,7 +45,7 @@ async def apply_prediction(
         return
     generation = seen.request.obj["metadata"].get("generation", 1)
     status = status.but(state=State.SUCCEEDED, observed_generation=generation)
-    if not manifest.arm_type:  # An Action makes nothing.
+    if manifest.only_acts:
         revise(cluster.cache, {**seen.request.obj, "status": status.dump()})
         return
     resource = seen.located[1]

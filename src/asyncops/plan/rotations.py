@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from asyncops.lifecycle.facts import Outputs, Rotate
 from asyncops.plan.change import Action, Change
-from asyncops.resource import ensure
+from asyncops.resource import reading
 from asyncops.resource.observed import Observed
 from asyncops.resource.outputs import OutputPlan
 
@@ -15,7 +15,7 @@ async def add_rotation(change: Change, seen: Observed) -> None:
     """The loop rotates once the outputs are ready. A plan fetches no keys, so it takes them to be."""
     if change.action not in (Action.NONE, Action.UPDATE) or not (seen.live and seen.comparison):
         return
-    seen = await ensure.next_rotation(seen.but(outputs=OutputPlan(Outputs.READY)))
+    seen = await reading.next_rotation(seen.but(outputs=OutputPlan(Outputs.READY)))
     if seen.rotation is None or seen.rotation.rotate not in _ROTATED:
         return
     if seen.freeze:

@@ -12,6 +12,7 @@ from jsonschema import Draft4Validator, ValidationError
 from asyncops import crds
 from asyncops.api import names
 from asyncops.api.names import Json
+from asyncops.api.words import dotted
 from asyncops.catalogue.findings import nearest
 from asyncops.clients.registry import Registry
 from asyncops.files.naming import LABEL, MAX_LABEL
@@ -129,10 +130,6 @@ def texts(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from texts(step, (*place, step))
             yield from texts(inner, (*place, step))
-
-
-def dotted(place: Place) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
 
 
 def _suggestion(word: str, known: list[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from asyncops.api import names
 from asyncops.api.observation import Presence
 from asyncops.api.status import TWIN, Op, Problem, Reason
+from asyncops.api.words import some
 from asyncops.lifecycle import history
 from asyncops.lifecycle.facts import Applied, Claim, Contents, Diff, Facts, Gate, Outputs, Rotate, Seen, Want
 from asyncops.lifecycle.snapshot import Evidence, Published, Result, Snapshot
@@ -13,7 +14,7 @@ from asyncops.resource import guards, record, rotation, update
 from asyncops.resource.drift import Comparison
 from asyncops.resource.observed import Observed
 from asyncops.resource.poller import state_of
-from asyncops.resource.verdict import Verdict, judge, listed
+from asyncops.resource.verdict import Verdict, judge
 from asyncops.values.expressions import expressions_in
 
 _FUTILE_DELETES = 5  # Their backoff adds up to half a minute.
@@ -240,7 +241,7 @@ def _condition(seen: Observed, sight: Seen) -> Problem | None:
 def _blocked(seen: Observed) -> Problem | None:
     if seen.blocker is None or seen.comparison is None:
         return seen.blocker and Problem(reason=Reason.IN_USE, message=seen.blocker.message)
-    changed = listed(seen.comparison.replacing)
+    changed = some(seen.comparison.replacing)
     message = f"{changed} cannot change in place. {seen.blocker.message}; or revert the change."
     return Problem(reason=Reason.RECREATE_REQUIRED, message=message)
 
@@ -264,11 +265,11 @@ def _results(
         results.append(Result("inputs", Gate.WAIT, remarks[0]))
     differences = seen.comparison.differences if seen.comparison else ()
     if overruled := [each.path for each in differences if each.cause == "overruled"]:
-        remarks.append(f"Azure has another value for {listed(overruled)}: see status.differences.")
+        remarks.append(f"Azure has another value for {some(overruled)}: see status.differences.")
     if drifted := [each.path for each in differences if each.cause == "drifted"]:
         why = seen.freeze.problem.message if seen.freeze else "policy.drift is Report."
         reported = seen.freeze or seen.manifest.spec.policy.drift == "Report"
-        remarks += [f"{listed(drifted)} has drifted, and is left so. {why}"] if reported else []
+        remarks += [f"{some(drifted)} has drifted, and is left so. {why}"] if reported else []
     if seen.rotation and seen.rotation.remark:
         remarks.append(seen.rotation.remark)
     if seen.rotation and seen.rotation.rotate is not Rotate.NOTHING and seen.freeze:

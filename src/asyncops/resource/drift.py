@@ -215,7 +215,7 @@ class _Comparer:
         return unchanged and self._written.overruled.get(key) == self._shown(leaf, key)
 
     def _verify(self, leaf: Leaf, key: str) -> None:
-        """Gives the path one of the outcomes that docs/lifecycle.md lists."""
+        """Gives the path one of the outcomes that docs/updates.md lists."""
         pending, shown, result = self._pending.get(key), self._shown(leaf, key), self._result
         tried = bool(pending and pending.tried)
         opposite = isinstance(leaf.desired, bool) and leaf.live is (not leaf.desired)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from asyncops.api.errors import Advice
 from asyncops.api.status import Op, Problem, Reason
+from asyncops.api.words import some
 from asyncops.lifecycle import history
 from asyncops.lifecycle.facts import Applied, Diff, Seen, Want
 from asyncops.resource import guards, update
@@ -15,8 +15,6 @@ from asyncops.resource.drift import Comparison
 from asyncops.resource.observed import Observed
 from asyncops.values import paths
 
-_NAMED = 5
-
 
 class Verdict(NamedTuple):
     diff: Diff
@@ -24,11 +22,6 @@ class Verdict(NamedTuple):
     refusal: Problem | None = None
     """Why the resource may not be made afresh."""
     token: str | None = None
-
-
-def listed(keys: Iterable[str]) -> str:
-    named = list(keys)
-    return ", ".join(named[:_NAMED]) + (f" and {len(named) - _NAMED} more" if len(named) > _NAMED else "")
 
 
 def judge(seen: Observed, sight: Seen, applied: Applied, now: float) -> Verdict:
@@ -49,7 +42,7 @@ def judge(seen: Observed, sight: Seen, applied: Applied, now: float) -> Verdict:
             else "There is no record of which side changed. "
         )
         what = (
-            f"{listed(found.replacing)} cannot change in place: the resource must be deleted and made again, "
+            f"{some(found.replacing)} cannot change in place: the resource must be deleted and made again, "
             f"and what it holds is lost. {unknown}"
             f"{'Match Azure in the manifest' if unknown else 'Revert the change'}; or"
         )
@@ -68,8 +61,7 @@ def judge(seen: Observed, sight: Seen, applied: Applied, now: float) -> Verdict:
         if found.unmet == [paths.show(OWNER_PATH)]:  # Azure copies another resource's tags onto this one.
             return Verdict(Diff.SAME)
         message = (
-            f"Something keeps undoing {listed(found.unmet)}. "
-            "Stop it, or add the path to policy.ignoreChanges."
+            f"Something keeps undoing {some(found.unmet)}. Stop it, or add the path to policy.ignoreChanges."
         )
         return Verdict(Diff.CONTESTED, Problem(reason=Reason.NOT_CONVERGING, message=message))
     return Verdict(Diff.PATCH)
@@ -101,7 +93,7 @@ def _after_write(seen: Observed, found: Comparison, applied: Applied, now: float
             else "match Azure in the manifest"
         )
         message = (
-            f"Azure accepted the write, and has not applied {listed(failed)}. It will be tried again. "
+            f"Azure accepted the write, and has not applied {some(failed)}. It will be tried again. "
             f"Make the change another way, or {out}, or add the path to policy.ignoreChanges."
         )
         return Verdict(

@@ -12,6 +12,7 @@ from typing import Any
 
 from asyncops import catalogue
 from asyncops.api.names import Json
+from asyncops.api.words import dotted
 from asyncops.armid import GROUP_TYPE, MANAGEMENT_GROUP_TYPE, SUBSCRIPTION_TYPE, TENANT_TYPE, ArmId, InvalidId
 from asyncops.local.azure.documents import value_at
 from asyncops.local.azure.messages import Refusal
@@ -62,7 +63,7 @@ def content(store: Store, id: ArmId, version: str, sent: Json, *, whole: bool) -
     for finding in catalogue.check(id.type, sent, id.name):
         missing = finding.problem == "missing-field" and whole and (exact or finding.path == ("location",))
         if missing or finding.problem in _ALWAYS_REFUSED or (finding.problem == "wrong-type" and exact):
-            path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in finding.path)[1:]
+            path = dotted(finding.path)
             code = "InvalidRequestContent"
             if finding.problem == "unknown-region":
                 code = f"LocationNotAvailableForResource{'Group' if id.type == GROUP_TYPE else 'Type'}"

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from asyncops import catalogue
 from asyncops.api.kind import Kind
 from asyncops.api.names import GENERIC_KIND, Json
+from asyncops.api.words import dotted
 from asyncops.armid import ArmId, InvalidId
 from asyncops.clients.registry import Registry
 from asyncops.files.documents import Document
@@ -86,7 +87,7 @@ class Source:
             return None
 
     def note(self, where: Where, text: str, *, failure: bool = False) -> None:
-        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in where)[1:]
+        path = dotted(where)
         subject = f"{self.document.file}:{self.document.line_of(where)}: {self.kind}/{self.name}"
         self.remarks.append(Remark(subject, f"{path}: {text}" if path else text, failure))
 

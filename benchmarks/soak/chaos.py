@@ -1,6 +1,7 @@
 """What goes wrong in a soak: with Azure, and with the processes."""
 
 import asyncio
+import itertools
 import random
 import signal
 import time
@@ -8,13 +9,14 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from asyncops.api.names import API_VERSION
+from asyncops.api.names import ACTION_KIND, API_VERSION
 from asyncops.kube.api import Conflict
 from asyncops.local.azure import Cloud, Fault
 from asyncops.local.operator import OperatorProcess
 from asyncops.local.processes import ProcessError
-from benchmarks.soak.estate import NAMESPACE
-from benchmarks.soak.evidence import Evidence, InFlight
+from asyncops.resource.rotation import KEY_PATIENCE
+from benchmarks.soak.estate import ACTION, NAMESPACE, TEAM
+from benchmarks.soak.evidence import Evidence, InFlight, address
 from benchmarks.soak.neighbours import Neighbours
 from benchmarks.stage import Stage, leader_of
 
@@ -34,7 +36,9 @@ class Weather:
             faults = self._faults()
             chosen = {name: faults[name] for name in self._random.sample(list(faults), 3)}
             for fault in chosen.values():
-                fault.method = self._random.choice((None, None, "PUT", "DELETE"))
+                fault.method = self._random.choice((None, None, "PUT", "DELETE", "POST"))
+                # A regeneration of unknown outcome is waited for, and the end should not wait that long.
+                fault.path = "(?<!regenerateKey)$" if time.monotonic() > deadline - KEY_PATIENCE else ""
                 fault.times, fault.probability = self._random.randint(1, 6), 0.4
                 self._cloud.inject(fault)
             await asyncio.sleep(spell)
@@ -115,14 +119,15 @@ class Replicas:
 
     async def _note_in_flight(self, client_id: str) -> None:
         """The statuses stay as the frozen leader left them until its Lease runs out."""
-        for kind in self._stage.kinds:
-            with suppress(Conflict):  # its CRD is deleted just now
-                async for obj in self._stage.kube.list(API_VERSION, kind, NAMESPACE):
+        for kind, namespace in itertools.product(self._stage.kinds, (NAMESPACE, TEAM)):
+            with suppress(Conflict):  # Its CRD is deleted just now, or it has no namespaces.
+                async for obj in self._stage.kube.list(API_VERSION, kind, namespace):
                     status = obj["status"]
-                    if (operation := status.get("operation")) and "accepted" not in operation:
-                        self._evidence.in_flight.append(
-                            InFlight(client_id, status["id"].lower(), operation["method"])
-                        )
+                    operation = status.get("operation")
+                    if operation and "accepted" not in operation and "id" in status:
+                        path = status["id"] + (f"/{ACTION}" if kind == ACTION_KIND else "")
+                        deletes = operation["method"] == "DELETE"
+                        self._evidence.in_flight.append(InFlight(client_id, address(path), deletes))
 
     async def restart_apiserver(self) -> None:
         """Some outages are longer than the leader holds on without a renewal."""

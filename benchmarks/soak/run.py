@@ -1,22 +1,29 @@
 """One soak: converge, make trouble, stop, and wait for silence."""
 
 import asyncio
+import base64
 import time
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from asyncops.api.names import Json
-from asyncops.values import paths
-from benchmarks.mirror import Mirror, condition, is_ready
+from asyncops.api.names import CLUSTER_KINDS, STACK_KIND, Json
+from asyncops.kube.api import KubeError
+from asyncops.kube.client import KubeClient
+from asyncops.values.bodies import dig
+from benchmarks.mirror import Mirror, condition
 from benchmarks.soak import estate
 from benchmarks.soak.chaos import UPSETS, Replicas, Weather
-from benchmarks.soak.estate import Subject, Values
-from benchmarks.soak.evidence import Clerk, Evidence, WitnessedCloud
+from benchmarks.soak.clerk import Clerk
+from benchmarks.soak.evidence import Evidence, Output
 from benchmarks.soak.judge import late_writes
 from benchmarks.soak.neighbours import UNUSED_KIND
-from benchmarks.soak.user import User
+from benchmarks.soak.subject import Subject
+from benchmarks.soak.user import User, is_at_rest
+from benchmarks.soak.witness import WitnessedCloud
 from benchmarks.stage import staged
 
 QUIET_PERIODS = 3
@@ -36,26 +43,36 @@ class Plan:
     latency: float = 1.5
     spell: float = 4
     longest_hang: float = 90
+    longest_freeze: float = 45
     between_upsets: float = 30
     upsets: Sequence[str] = UPSETS
-    patience: float = 600
-    """For convergence, once the trouble has stopped."""
+    patience: float = 900
+    """For convergence, once the trouble has stopped. It outlasts the wait for a key that never came."""
 
 
 async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
-    cloud, subjects = (
-        WitnessedCloud(latency=plan.latency, quotas=True, seed=plan.seed),
-        estate.build(plan.objects),
-    )
+    subjects = estate.build(plan.objects)
+    kinds = sorted({subject.ref.kind for subject in subjects})
+    team_kinds = {subject.ref.kind for subject in subjects if subject.ref.namespace == estate.TEAM}
+    cloud = WitnessedCloud(subjects, latency=plan.latency, quotas=True, seed=plan.seed)
     cloud.habits[estate.MUTE.lower()] = estate.MUTE_HABITS
     clerk, weather = Clerk(subjects, cloud), Weather(cloud, plan.seed, plan.longest_hang)
     evidence = clerk.evidence
     async with (
-        staged(directory, cloud, (*estate.KINDS, UNUSED_KIND)) as stage,
-        Mirror(stage.kube, clerk.see, estate.NAMESPACE).following(estate.KINDS) as mirror,
+        staged(directory, cloud, (*kinds, *CLUSTER_KINDS, UNUSED_KIND)) as stage,
+        Mirror(stage.kube, clerk.see, estate.NAMESPACE).following(kinds) as mirror,
+        Mirror(stage.kube, clerk.see, estate.TEAM).following(team_kinds) as team,
         asyncio.TaskGroup() as tasks,
     ):
-        user = User(subjects, stage.kube, mirror, cloud, clerk, plan.seed)
+
+        async def is_current() -> bool:
+            return await mirror.is_current() and await team.is_current()
+
+        for obj in estate.fixtures():
+            await stage.kube.create(obj)
+        cloud.read_output = partial(_read_from_thread, stage.kube, asyncio.get_running_loop())
+        objects = ChainMap(mirror.objects, team.objects)
+        user = User(subjects, stage.kube, objects, cloud, clerk, plan.seed, plan.longest_freeze)
         replicas = Replicas(stage, plan.sync_period, plan.seed, evidence)
         supervisor = tasks.create_task(replicas.supervise())
         await user.apply_all()
@@ -69,29 +86,30 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
         )
 
         calm = time.monotonic()
+        await user.calm_down()
         await replicas.leader()
         while time.monotonic() < calm + plan.patience:
             await user.tidy()
-            if (
-                all(_met(subject, mirror.objects, cloud) for subject in subjects)
-                and await mirror.is_current()
-            ):
+            if all(_met(subject, objects, cloud) for subject in subjects) and await is_current():
                 break
             await asyncio.sleep(1)
         await user.tidy()
         settling = round(time.monotonic() - calm)
 
         evidence.quiet_from = time.time()
-        await asyncio.sleep(calm + plan.longest_hang - time.monotonic())  # a drift check may still hang
+        # One more drift check brings the statuses up to date, and an earlier one may still hang.
+        await asyncio.sleep(max(plan.sync_period, calm + plan.longest_hang - time.monotonic()))
         while time.monotonic() < calm + plan.patience:
-            if all(_caught_up(obj, cloud) for obj in mirror.objects.values()) and await mirror.is_current():
+            if all(_caught_up(obj, cloud) for obj in objects.values()) and await is_current():
                 break
             await asyncio.sleep(0.5)
         clerk.expects_silence = True
         await asyncio.sleep(QUIET_PERIODS * plan.sync_period)
         await replicas.leader()
         supervisor.cancel()
-        take_stock(evidence, subjects, mirror.objects, cloud)
+        publishers = [subject for subject in subjects if subject.wanted and subject.output]
+        published = {subject: await _read_output(stage.kube, subject) for subject in publishers}
+        take_stock(evidence, subjects, objects, cloud, published)
     counts = {
         **dict(sorted(user.counts.items())),
         **dict(sorted(weather.counts.items())),
@@ -103,6 +121,11 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
         "processes that wrote": len({call.client_id for call in cloud.writes()}),
         "writes sent on thawing": len(list(late_writes(evidence))),
         "resources destroyed": len(evidence.destroyed),
+        "Actions sent": sum(call.path.endswith(f"/{estate.ACTION}") for call in cloud.log),
+        "keys regenerated while an output had one": sum(bool(each.published) for each in cloud.regenerations),
+        "outputs tried at the end": len(evidence.outputs),
+        "freezes of a resource judged": sum(ban.opened < ban.closed for ban in evidence.freezes),
+        "holds judged": sum(ban.opened < ban.closed for ban in evidence.holds),
         "turns to Ready": len(evidence.claims),
         "resources at the end": len(evidence.held),
         "seconds to converge": settling,
@@ -113,32 +136,65 @@ async def soak(plan: Plan, directory: Path) -> tuple[Evidence, dict[str, int]]:
 
 def _settled(subject: Subject, objects: Objects) -> bool:
     obj = objects.get(subject.name)
-    return is_ready(obj) and Values.of(obj["spec"]) == subject.values if subject.wanted else obj is None
+    return is_at_rest(subject, obj) if subject.wanted else obj is None
 
 
 def _met(subject: Subject, objects: Objects, cloud: WitnessedCloud) -> bool:
-    return _settled(subject, objects) and (not subject.wanted or cloud.settled(subject.id) == subject.values)
+    in_azure = subject.wanted and subject.is_resource
+    return _settled(subject, objects) and (not in_azure or cloud.settled(subject) == subject.values)
 
 
 def _caught_up(obj: Json, cloud: WitnessedCloud) -> bool:
     """A Ready status may still tell of a failed check, or show a network's subnets as they were."""
 
-    def subnets(body: Json | None) -> list[tuple[str, Values, str]]:
-        entries = paths.lookup(body, ("properties", "subnets")) or ()
-        return [(each["name"], Values.of(each), each["properties"]["provisioningState"]) for each in entries]
+    def subnets(body: Json | None) -> list[tuple[str, str, str]]:
+        return [
+            (each["name"], dig(each, "properties.addressPrefix"), dig(each, "properties.provisioningState"))
+            for each in dig(body or {}, "properties.subnets") or ()
+        ]
 
     status = obj.get("status", {})
     return (
-        condition(obj).get("message") == "Up to date."
+        (condition(obj).get("message") == "Up to date." or obj["kind"] == STACK_KIND)
         and all(check["result"] == "Passed" for check in status["checks"])
-        and subnets(status.get("resource")) == subnets(cloud.resource(status["id"]))
+        and (
+            obj["kind"] != "VirtualNetwork"
+            or subnets(status["resource"]) == subnets(cloud.resource(status["id"]))
+        )
     )
 
 
-def take_stock(evidence: Evidence, subjects: list[Subject], objects: Objects, cloud: WitnessedCloud) -> None:
+async def _read_output(kube: KubeClient, subject: Subject) -> str | None:
+    secret = await kube.get(subject.output)
+    return base64.b64decode(secret["data"]["value"]).decode() if secret else None
+
+
+def _read_from_thread(kube: KubeClient, loop: asyncio.AbstractEventLoop, subject: Subject) -> str | None:
+    """While the API server is down, a regeneration is judged by its vault output alone."""
+    with suppress(KubeError, TimeoutError):
+        return asyncio.run_coroutine_threadsafe(_read_output(kube, subject), loop).result(timeout=2)
+    return None
+
+
+def take_stock(
+    evidence: Evidence,
+    subjects: list[Subject],
+    objects: Objects,
+    cloud: WitnessedCloud,
+    published: Mapping[Subject, str | None],
+) -> None:
+    """`published` has what the output Secret of each subject with a key or a password holds."""
+    resources = {subject.id.lower(): subject for subject in subjects if subject.is_resource}
     evidence.destroyed = cloud.destroyed
-    evidence.wanted = {subject.id.lower(): subject.values for subject in subjects if subject.wanted}
-    evidence.held = {id.lower(): Values.of(cloud.resource(id) or {}) for id in cloud.ids()}
+    evidence.wanted = {id: None for subject in subjects if subject.wanted for id in subject.ids}
+    evidence.wanted |= {id: subject.values for id, subject in resources.items() if subject.wanted}
+    ids = [id.lower() for id in cloud.ids()]
+    evidence.held = {id: cloud.values(resources[id]) if id in resources else None for id in ids}
+    evidence.outputs = []
+    for subject, value in published.items():
+        evidence.outputs.append(Output(str(subject.output), value, cloud.accepted(subject)))
+        if kept_at := subject.vault_output:
+            evidence.outputs.append(Output(kept_at, cloud.secret(kept_at), cloud.accepted(subject)))
     evidence.unsettled = {
         subject.name: str(condition(objects.get(subject.name)) or "nothing")
         for subject in subjects

@@ -1,23 +1,28 @@
-"""Edits, recreates, deletes and applies objects at random, and changes Azure behind the operator's back."""
+"""Edits, freezes, deletes and applies objects at random, and changes Azure behind the operator's back."""
 
 import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from asyncops.api import names
-from asyncops.kube.api import KubeError
+from asyncops.api.names import Json
+from asyncops.clock import timestamp
+from asyncops.kube.api import Conflict, KubeError
 from asyncops.kube.client import KubeClient
-from benchmarks.mirror import Mirror, condition, is_ready
-from benchmarks.soak.estate import Subject
-from benchmarks.soak.evidence import Clerk, WitnessedCloud
+from asyncops.values.bodies import dig
+from benchmarks.mirror import condition, is_ready
+from benchmarks.soak.clerk import Clerk
+from benchmarks.soak.estate import FORBIDDEN_REGION, GRACE, REGIONS, TEAM
+from benchmarks.soak.evidence import Ban
+from benchmarks.soak.subject import Subject
+from benchmarks.soak.witness import WitnessedCloud
 
-REGIONS = ("westeurope", "northeurope", "swedencentral")
-QUESTIONS = ("RecreateRequired", "ResourceMissing")
+QUESTIONS = ("RecreateRequired", "ResourceMissing", "Denied")
 DRIFT_MARK = 4000
 FOLLOW_UPS = 0.3  # the share of actions aimed at an object that was only just touched
 
@@ -29,14 +34,19 @@ class User:
         self,
         subjects: list[Subject],
         kube: KubeClient,
-        mirror: Mirror,
+        objects: Mapping[str, Json],
         cloud: WitnessedCloud,
         clerk: Clerk,
         seed: int,
+        longest_freeze: float,
     ) -> None:
-        self._subjects, self._kube, self._mirror = subjects, kube, mirror
+        self._subjects, self._kube, self._objects = subjects, kube, objects
         self._cloud, self._clerk, self._random = cloud, clerk, random.Random(seed)
+        self._longest_freeze = longest_freeze
         self._leaving: dict[Subject, None] = {}
+        self._freezes: dict[Subject, Ban] = {}
+        self._holds: dict[Subject, Ban] = {}
+        self._team_freezes: list[Ban] = []
         self.counts: Counter[str] = Counter()
 
     async def apply_all(self) -> None:
@@ -44,8 +54,10 @@ class User:
             await self._apply(subject)
 
     async def act(self, deadline: float, rate: float) -> None:
-        weights = {self._edit: 40, self._move: 12, self._delete: 5, self._drift: 10, self._vanish: 3}
-        weights |= {self._apply_again: 20, self._answer_one: 10}
+        weights = {self._edit: 40, self._move: 14, self._delete: 5, self._drift: 12, self._vanish: 4}
+        weights |= {self._apply_again: 20, self._answer_one: 12, self._approve_deletion: 1}
+        weights |= {self._freeze: 5, self._freeze_team: 1, self._trespass: 2}
+        weights |= {self._rotate: 5, self._toggle_schedule: 2, self._act_again: 3}
         subject = self._subjects[0]
         while time.monotonic() < deadline:
             if self._random.random() < FOLLOW_UPS:
@@ -55,29 +67,102 @@ class User:
             await self._random.choices(list(weights), list(weights.values()))[0](subject)
             await asyncio.sleep(self._random.expovariate(rate))
 
+    async def calm_down(self) -> None:
+        """Lift the freezes and the schedules, which would keep the estate from coming to rest."""
+        await self._annotate_team({})
+        for subject in self._subjects:
+            if subject.wanted and (subject.scheduled or subject in self._freezes):
+                subject.scheduled = False
+                await self._thaw(subject)
+
     async def tidy(self) -> None:
         """Answer every open question, and look for the objects that have gone."""
         await self._notice_departures()
         for subject in self._asking():
             await self._answer(subject)
+        for subject in list(self._holds):
+            await self._end_hold(subject)
+
+    def _any(self, suits: Callable[[Subject], object]) -> Subject | None:
+        """Some actions suit so few subjects that they choose their own."""
+        found = [subject for subject in self._subjects if subject.wanted and suits(subject)]
+        return self._random.choice(found) if found else None
 
     async def _edit(self, subject: Subject) -> None:
         if subject.wanted:
             self.counts["edits"] += 1
             await self._apply(subject)
 
+    async def _act_again(self, _: Subject) -> None:
+        if action := self._any(lambda each: each.ref.kind == names.ACTION_KIND):
+            await self._edit(action)
+
+    async def _rotate(self, _: Subject) -> None:
+        if subject := self._any(lambda each: each.schedule):
+            self.counts["rotations asked for"] += 1
+            subject.annotations[names.ROTATE] = f"request-{self.counts['rotations asked for']}"
+            await patiently(self._kube.apply, subject.manifest())
+
+    async def _toggle_schedule(self, _: Subject) -> None:
+        if subject := self._any(lambda each: each.schedule):
+            subject.scheduled = not subject.scheduled
+            await self._edit(subject)
+
     async def _move(self, subject: Subject) -> None:
-        if subject.wanted and subject.values.place:
+        if subject.wanted and subject.movable:
             self.counts[
                 "moves of stateful objects" if subject.stateful else "moves of stateless objects"
             ] += 1
             await self._place(subject, self._random.choice([at for at in REGIONS if at != subject.place]))
+
+    async def _trespass(self, _: Subject) -> None:
+        """This gives no leave to destroy the resource, since it could not be made again."""
+        if guest := self._any(lambda each: each.ref.namespace == TEAM):
+            self.counts["moves that a Guardrail forbids"] += 1
+            guest.place = FORBIDDEN_REGION
+            await self._apply(guest)
 
     async def _place(self, subject: Subject, region: str) -> None:
         """A new region is leave to destroy only what is not stateful."""
         self._clerk.permit(subject, [member for member in subject.family() if not member.stateful])
         subject.place = region
         await self._apply(subject)
+
+    def _end_of_freeze(self) -> int:
+        return int(time.time() + self._random.uniform(0.3, 1) * self._longest_freeze)
+
+    async def _freeze(self, subject: Subject) -> None:
+        """A freeze comes with an edit, so that there is something to hold back. A second one lifts it."""
+        if not subject.wanted or subject.stack or subject.ref.kind == names.STACK_KIND:
+            return
+        if subject in self._freezes and self._freezes[subject].closed > time.time():
+            await self._thaw(subject)
+            return
+        until = self._end_of_freeze()
+        subject.annotations[names.FROZEN_UNTIL] = timestamp(until)
+        self._freezes[subject] = self._clerk.ban(subject, await self._apply(subject), until)
+        self._clerk.evidence.freezes.append(self._freezes[subject])
+
+    async def _thaw(self, subject: Subject) -> None:
+        if subject.annotations.pop(names.FROZEN_UNTIL, None):
+            self._clerk.lift([self._freezes.pop(subject)])
+        await self._apply(subject)
+
+    async def _freeze_team(self, _: Subject) -> None:
+        if any(ban.closed > time.time() for ban in self._team_freezes):
+            await self._annotate_team({})
+            return
+        self.counts["freezes of a namespace"] += 1
+        until, reason = self._end_of_freeze(), f"(incident {self.counts['freezes of a namespace']})"
+        guests = [subject for subject in self._subjects if subject.ref.namespace == TEAM]
+        await self._annotate_team({names.FROZEN_UNTIL: timestamp(until), names.FROZEN_REASON: reason})
+        self._team_freezes = [self._clerk.ban_once_said(guest, reason, until) for guest in guests]
+        self._clerk.evidence.freezes += self._team_freezes
+
+    async def _annotate_team(self, annotations: Json) -> None:
+        self._clerk.lift(self._team_freezes)
+        metadata = {"name": TEAM, "annotations": annotations}
+        await patiently(self._kube.apply, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
 
     async def _delete(self, subject: Subject) -> None:
         doomed = [member for member in subject.family() if member.wanted]
@@ -86,8 +171,49 @@ class User:
             self.counts["deletions"] += 1
             member.wanted, self._leaving[member] = False, None
             self._clerk.permit(member, [member])
-            obj = await _patiently(self._kube.get, member.ref)
-            await _patiently(self._kube.delete, member.ref, obj["metadata"]["uid"])
+        for member in doomed:
+            if not member.stack:
+                await self._delete_object(member)
+            elif member.stack.wanted:
+                await self._apply(member.stack)
+
+    async def _delete_object(self, subject: Subject) -> None:
+        asked = int(time.time())
+        obj = await patiently(self._send_deletion, subject)
+        if dig(obj, "metadata.deletionTimestamp") and dig(obj, "spec.policy.deletionGrace"):
+            self._holds[subject] = self._clerk.ban(subject, obj, asked + GRACE)
+            self._clerk.evidence.holds.append(self._holds[subject])
+
+    async def _send_deletion(self, subject: Subject) -> Json:
+        """The reply is the object as the deletion left it, if a finalizer keeps it."""
+        ref = subject.ref
+        path = f"{await self._kube.collection(ref.api_version, ref.kind, ref.namespace)}/{ref.name}"
+        return await self._unless_gone(subject, self._kube.request("DELETE", path))
+
+    async def _approve_deletion(self, _: Subject) -> None:
+        if self._holds:
+            await self._end_hold(self._random.choice(list(self._holds)))
+
+    async def _end_hold(self, subject: Subject) -> None:
+        obj = self._objects.get(subject.name)
+        if obj and condition(obj).get("reason") == "DeletionHeld":
+            self.counts["deletions approved"] += 1
+            self._clerk.lift([self._holds.pop(subject)])
+            marks = subject.annotations | {names.APPROVE_DELETION: obj["status"]["deletionToken"]}
+            change = {"op": "add", "path": "/metadata/annotations", "value": marks}
+            await patiently(self._send_patch, subject, change)
+
+    async def _send_patch(self, subject: Subject, change: Json) -> None:
+        """An apply would make the object again if it had just gone."""
+        await self._unless_gone(subject, self._kube.patch(subject.ref, (change,)))
+
+    async def _unless_gone(self, subject: Subject, request: Awaitable[Json]) -> Json:
+        try:
+            return await request
+        except Conflict:
+            if await self._kube.get(subject.ref):
+                raise
+            return {}
 
     async def _apply_again(self, _: Subject) -> None:
         await self._notice_departures()
@@ -114,56 +240,89 @@ class User:
 
     async def _may_drift(self, subject: Subject) -> bool:
         """Only when Ready: drift between a PUT and the GET that verifies it passes for Azure's own doing."""
-        if not subject.wanted or subject.drifted_in == subject.revision:
+        if not subject.wanted or not subject.drifts or subject.drifted_in == subject.revision:
             return False
-        if not is_ready(await _patiently(self._kube.get, subject.ref)):
+        if subject.scheduled or not is_at_rest(subject, await patiently(self._kube.get, subject.ref)):
             return False
         subject.drifted_in, member = subject.revision, subject
-        while member and self._cloud.settled(member.id) == member.values:
+        while member and (not member.is_resource or self._cloud.settled(member) == member.values):
             member = member.parent
         return member is None
 
     def _asking(self) -> list[Subject]:
-        return [
-            subject
-            for subject in self._subjects
-            if subject.wanted and condition(self._mirror.objects.get(subject.name)).get("reason") in QUESTIONS
-        ]
+        return [each for each in self._subjects if each.wanted and _asks(self._objects.get(each.name))]
 
     async def _answer_one(self, _: Subject) -> None:
         if asking := self._asking():
             await self._answer(self._random.choice(asking))
 
     async def _answer(self, subject: Subject) -> None:
-        obj = await _patiently(self._kube.get, subject.ref)
-        reason, token = condition(obj).get("reason"), obj["status"].get("recreateToken")
-        if reason not in QUESTIONS:
+        obj = await patiently(self._kube.get, subject.ref)
+        if not _asks(obj):
             return
-        if token and (reason == "ResourceMissing" or self._random.random() < 0.5):
+        reason, token = condition(obj)["reason"], obj["status"].get("recreateToken")
+        if subject.ref.kind == names.ACTION_KIND:
+            self.counts["Actions that failed or had no known outcome"] += 1
+            await self._apply(subject)
+        elif reason == "Denied":
+            self.counts["denials"] += 1
+            await self._place(subject, self._random.choice(REGIONS))
+        elif token and (reason == "ResourceMissing" or self._random.random() < 0.5):
             self.counts["approvals"] += 1
             if reason == "RecreateRequired":
                 self._clerk.permit(subject, [subject])
-            approved = subject.manifest()
-            approved["metadata"] = approved["metadata"] | {"annotations": {names.APPROVE_RECREATE: token}}
-            await _patiently(self._kube.apply, approved)
-        elif live := self._cloud.resource(subject.id):
+            subject.annotations[names.APPROVE_RECREATE] = token
+            await patiently(self._kube.apply, subject.manifest())
+        elif (live := self._cloud.values(subject)) and live.place:
             self.counts["moves taken back"] += 1
-            await self._place(subject, live["location"])
+            await self._place(subject, live.place)
 
     async def _notice_departures(self) -> None:
         for subject in list(self._leaving):
-            if subject.name not in self._mirror.objects and not await _patiently(self._kube.get, subject.ref):
+            if subject.name in self._objects or await self._is_in_its_stack(subject):
+                continue
+            if not await patiently(self._kube.get, subject.ref):
                 del self._leaving[subject]
                 self._clerk.see_gone(subject)
+                self._clerk.lift(
+                    bans.pop(subject) for bans in (self._freezes, self._holds) if subject in bans
+                )
+                subject.annotations.clear()
+                # This control plane has no garbage collector, so the user does its work.
+                if subject.output and (left := await patiently(self._kube.get, subject.output)):
+                    await patiently(self._kube.delete, subject.output, left["metadata"]["uid"])
 
-    async def _apply(self, subject: Subject) -> None:
-        """A new revision, which also withdraws any approval."""
+    async def _is_in_its_stack(self, subject: Subject) -> bool:
+        """A Stack lists a child before it makes it, so one that is not there may yet come."""
+        stack = subject.stack and await patiently(self._kube.get, subject.stack.ref)
+        return any(child["name"] == subject.name for child in dig(stack or {}, "status.children") or ())
+
+    async def _apply(self, subject: Subject) -> Json:
+        """A new revision, which also withdraws any approval. A Stack's child changes through its Stack."""
         subject.wanted = True
         subject.revision += 1
-        await _patiently(self._kube.apply, subject.manifest())
+        subject.annotations.pop(names.APPROVE_RECREATE, None)
+        if subject.stack:
+            return await self._apply(subject.stack)
+        return await patiently(self._kube.apply, subject.manifest())
 
 
-async def _patiently(request: Callable[..., Awaitable[Any]], *args: Any) -> Any:
+def is_at_rest(subject: Subject, obj: Json | None) -> bool:
+    """Whether it is Ready for what the user last asked. A request to rotate makes no new generation."""
+    asked = subject.annotations.get(names.ROTATE)
+    return (
+        is_ready(obj)
+        and subject.values_in(obj["spec"]) == subject.values
+        and asked in (None, dig(obj, "status.rotation.request"))
+    )
+
+
+def _asks(obj: Json | None) -> bool:
+    ready = condition(obj)
+    return ready.get("reason") in QUESTIONS or "It is not sent again." in ready.get("message", "")
+
+
+async def patiently(request: Callable[..., Awaitable[Any]], *args: Any) -> Any:
     """Outlasts a restart of the API server, which may refuse anything until it is ready."""
     retrying = AsyncRetrying(
         retry=retry_if_exception(

@@ -1,16 +1,20 @@
 """A short soak, and proof that each rule of its judge can fail."""
 
 import itertools
+import math
 
 import orjson
 import pytest
 
 from asyncops.clock import timestamp
+from asyncops.local.azure import Fault
 from benchmarks.soak import estate
 from benchmarks.soak.chaos import CLUSTER_EVENTS
-from benchmarks.soak.evidence import Clerk, InFlight, WitnessedCloud
+from benchmarks.soak.clerk import Clerk
+from benchmarks.soak.evidence import InFlight, address
 from benchmarks.soak.judge import judge
 from benchmarks.soak.run import Plan, soak, take_stock
+from benchmarks.soak.witness import WitnessedCloud
 
 
 @pytest.mark.timeout(900)
@@ -24,6 +28,7 @@ async def test_a_short_soak_breaks_no_rule(tmp_path):
         latency=0.3,
         spell=1,
         longest_hang=1,
+        longest_freeze=4,
         between_upsets=1,
         upsets=("freeze", "expire_watches", *CLUSTER_EVENTS),
     )
@@ -40,27 +45,37 @@ class Puppet:
     """Plays the operator of one group by hand, so that it can misbehave. The group starts Ready."""
 
     def __init__(self):
-        self.cloud = WitnessedCloud(clock=itertools.count(1_800_000_000).__next__)
-        [self.group] = estate.build(1)
-        self.clerk, self.objects = Clerk([self.group], self.cloud), {}
+        self.subjects = {subject.name: subject for subject in estate.build(20)}
+        self.cloud = WitnessedCloud(self.subjects.values(), clock=itertools.count(1_800_000_000).__next__)
+        self.clerk, self.objects, self.published = Clerk(self.subjects.values(), self.cloud), {}, {}
+        self.cloud.read_output = self.published.get
+        self.group = self.subjects["group0"]
         self.group.wanted = True
         self.put()
         self.report("True")
 
-    def call(self, method, body=None, client="first"):
+    def call(self, method, body=None, client="first", path=None, query=""):
         headers = {"Authorization": f"Bearer {self.cloud.issue_token(client)}"}
-        url = f"{self.cloud.origin}{self.group.id}?api-version=2024-01-01"
-        assert self.cloud.handle(method, url, headers, orjson.dumps(body) if body else b"").status < 300
+        url = f"{self.cloud.origin}{path or self.group.id}?api-version=2024-01-01{query}"
+        return self.cloud.handle(method, url, headers, orjson.dumps(body) if body else b"").status
+
+    def seed(self, name, **body):
+        """Another resource of the estate exists. Only the group's convergence is judged."""
+        self.cloud.seed(self.subjects[name].id, {"location": "westeurope", **body})
+        return self.subjects[name]
 
     def put(self, client="first"):
-        self.call("PUT", self.group.manifest()["spec"], client)
+        assert self.call("PUT", self.group.manifest()["spec"], client) < 300
 
     def report(self, ready):
         generation = self.group.revision
         condition = {"type": "Ready", "status": ready, "observedGeneration": generation}
         self.objects[self.group.name] = obj = self.group.manifest() | {
             "metadata": {"name": self.group.name, "uid": "uid", "generation": generation},
-            "status": {"conditions": [condition | {"lastTransitionTime": timestamp(self.cloud.clock())}]},
+            "status": {
+                "observedGeneration": generation,
+                "conditions": [condition | {"lastTransitionTime": timestamp(self.cloud.clock())}],
+            },
         }
         self.clerk.see(obj)
 
@@ -69,7 +84,7 @@ class Puppet:
         self.group.revision += 1
 
     def recreate(self):
-        self.call("DELETE")
+        assert self.call("DELETE") < 300
         self.put()
 
     def drop_object(self):
@@ -77,8 +92,10 @@ class Puppet:
         self.objects.clear()
 
     def broken_rules(self):
-        take_stock(self.clerk.evidence, [self.group], self.objects, self.cloud)
-        return [rule for rule, breaches in judge(self.clerk.evidence).items() if breaches]
+        evidence = self.clerk.evidence
+        take_stock(evidence, [self.group], self.objects, self.cloud, self.published)
+        evidence.held = {id: values for id, values in evidence.held.items() if id in self.group.ids}
+        return [rule for rule, breaches in judge(evidence).items() if breaches]
 
 
 @pytest.fixture
@@ -151,10 +168,10 @@ def test_a_write_by_the_old_leader_is_caught(puppet):
 def test_a_frozen_leader_may_send_only_what_it_had_just_intended_and_only_once(puppet):
     puppet.call("GET", client="second")
     in_flight, arm_id = puppet.clerk.evidence.in_flight, puppet.group.id.lower()
-    in_flight += [InFlight("first", arm_id, "DELETE"), InFlight("first", f"{arm_id}-other", "PUT")]
+    in_flight += [InFlight("first", arm_id, True), InFlight("first", f"{arm_id}-other", False)]
     puppet.put(client="first")
     assert puppet.broken_rules() == ["second_writer"]
-    in_flight.append(InFlight("first", arm_id, "PUT"))
+    in_flight.append(InFlight("first", arm_id, False))
     assert puppet.broken_rules() == []
     puppet.put(client="first")
     assert puppet.broken_rules() == ["second_writer"]
@@ -182,3 +199,102 @@ def test_a_write_to_status_at_rest_is_caught(puppet):
     puppet.put()
     puppet.report("True")
     assert puppet.broken_rules() == ["not_silent"]
+
+
+def test_an_action_may_be_sent_again_only_after_a_refusal_or_an_edit(puppet):
+    puppet.seed("server1")
+    path = puppet.subjects["restart1"].id
+    puppet.cloud.inject(Fault("POST", status=429))
+    marks = ("one", "one", "two")
+    assert [puppet.call("POST", path=path, query=f"&revision={mark}") for mark in marks] == [429, 202, 202]
+    assert puppet.broken_rules() == []
+    puppet.call("POST", path=path, query="&revision=two")
+    assert puppet.broken_rules() == ["action_repeated"]
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "first", "second"),
+    [("keyed1", "keyName", "key1", "key2"), ("cosmos1", "keyKind", "primary", "secondary")],
+)
+def test_regenerating_the_key_of_an_output_is_caught(puppet, name, field, first, second):
+    account = puppet.seed(name)
+    account.vault_output, puppet.published[account] = None, puppet.cloud.accepted(account)[0]
+    puppet.call("POST", {field: second}, path=f"{account.id}/regenerateKey")
+    assert puppet.broken_rules() == []
+    puppet.call("POST", {field: first}, path=f"{account.id}/regenerateKey")
+    assert puppet.broken_rules() == ["key_in_use_regenerated", "output_refused"]
+    puppet.published[account] = puppet.cloud.accepted(account)[0]
+    assert puppet.broken_rules() == ["key_in_use_regenerated"]
+
+
+def test_an_output_with_an_old_password_is_caught(puppet):
+    server = puppet.seed("server1", properties={"administratorLoginPassword": "new"})
+    puppet.published[server] = "new"
+    assert puppet.broken_rules() == []
+    puppet.published[server] = "old"
+    assert puppet.broken_rules() == ["output_refused"]
+
+
+def test_an_output_that_is_missing_from_its_vault_is_caught(puppet):
+    account = puppet.seed("keyed1")
+    puppet.published[account] = puppet.cloud.accepted(account)[0]
+    assert puppet.broken_rules() == ["output_refused"]
+
+
+def test_a_write_during_a_freeze_is_caught_and_one_after_it_is_not(puppet):
+    freezes, obj = puppet.clerk.evidence.freezes, puppet.objects[puppet.group.name]
+    freezes.append(puppet.clerk.ban(puppet.group, obj, math.inf))
+    puppet.clerk.lift(freezes)
+    puppet.put()
+    assert puppet.broken_rules() == []
+    freezes.append(puppet.clerk.ban(puppet.group, obj, math.inf))
+    puppet.put()
+    assert puppet.broken_rules() == ["written_while_frozen"]
+
+
+def test_a_write_that_was_intended_may_come_until_the_operator_has_seen_the_freeze(puppet):
+    obj = {"metadata": {"generation": 0}, "status": {"operation": {"method": "PUT"}}}
+    puppet.clerk.evidence.freezes.append(puppet.clerk.ban(puppet.group, obj, math.inf))
+    puppet.put()
+    puppet.report("True")
+    assert puppet.broken_rules() == []
+    puppet.put()
+    assert puppet.broken_rules() == ["written_while_frozen"]
+
+
+def test_a_deletion_during_a_hold_is_caught(puppet):
+    obj = puppet.objects[puppet.group.name]
+    puppet.clerk.permit(puppet.group, [puppet.group])
+    puppet.clerk.evidence.holds.append(puppet.clerk.ban(puppet.group, obj, math.inf))
+    puppet.drop_object()
+    puppet.call("DELETE")
+    assert puppet.broken_rules() == ["deleted_while_held"]
+
+
+def test_a_write_that_a_guardrail_forbids_is_caught(puppet):
+    puppet.call("PUT", {"location": estate.FORBIDDEN_REGION})
+    assert puppet.broken_rules() == ["guardrail_passed"]
+
+
+def test_a_stack_that_is_ready_before_its_child_is_caught():
+    subjects = estate.build(30)
+    clerk = Clerk(subjects, WitnessedCloud(subjects))
+    stack = next(subject for subject in subjects if subject.ref.kind == "Stack")
+    stack.children[0].wanted = True
+    ready = {"type": "Ready", "status": "True", "observedGeneration": 1, "lastTransitionTime": timestamp(0)}
+    metadata = {"name": stack.name, "uid": "uid", "generation": 1}
+    clerk.see(stack.manifest() | {"metadata": metadata, "status": {"conditions": [ready]}})
+    assert len(judge(clerk.evidence)["false_ready"]) == 1
+
+
+def test_each_call_that_changes_a_resource_has_its_address(puppet):
+    vault, secret, account = (puppet.subjects[name].id for name in ("vault1", "secret1-0", "keyed1"))
+    for id, path in (
+        (secret, "/vaults/vault1/secrets/secret1-0/0123"),
+        (secret, "/vaults/vault1/deletedsecrets/secret1-0/recover"),
+        (vault, "/subscriptions/one/providers/Microsoft.KeyVault/locations/here/deletedVaults/vault1/purge"),
+        (account, f"{account}/regenerateKey"),
+        (account, f"{account}/providers/Microsoft.Resources/tags/default"),
+    ):
+        assert address(path) == address(id)
+    assert address(secret) != address(vault)

@@ -101,6 +101,8 @@ SERVER = _long(
 
 FLEXIBLE_SERVER = replace(
     SERVER,
+    # No state tells of a failed operation (azure-mgmt-postgresqlflexibleservers, ServerState).
+    states={"state": {**SERVER.states["state"], "Failed": "Ready"}},
     grow_only=_properties("storage.storageSizeGB"),
     # Terraform sets the window in a second call, because a create does not take it.
     ignored_on_create=_properties("maintenanceWindow"),

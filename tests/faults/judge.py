@@ -1,6 +1,7 @@
 """Judges a history on the rig by the simulated Azure alone."""
 
 from asyncops.api.names import FINALIZER
+from asyncops.values.bodies import dig
 from tests.support.manifests import WIDGET_TYPE
 from tests.support.rules import Intents
 
@@ -87,6 +88,5 @@ def _asked_for(obj, live):
     if obj["metadata"].get("deletionTimestamp"):
         return policy.get("deletion") not in ("Detach", "Protect")
     approved = "asyncops.io/approve-recreate" in annotations and policy.get("recreate") != "Never"
-    return obj["spec"]["properties"]["colour"] != live["properties"]["colour"] and (
-        policy.get("recreate") == "Always" or approved
-    )
+    changed = any(dig(obj["spec"], path) != dig(live, path) for path in ("properties.colour", "location"))
+    return changed and (policy.get("recreate") == "Always" or approved)

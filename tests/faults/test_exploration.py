@@ -1,6 +1,6 @@
-"""Every single fault in every scenario, and proof that the judge notices each missing safeguard.
+"""Every single fault in the main scenarios, and proof that the judge notices each missing safeguard.
 
-`make explore` adds every pair of faults, which takes minutes.
+`make explore` adds every pair of faults, which takes about an hour.
 """
 
 import dataclasses
@@ -8,19 +8,26 @@ import dataclasses
 import pytest
 
 from asyncops.api.status import Op
-from asyncops.controller import reconcile
+from asyncops.controller import holds, reconcile
 from asyncops.lifecycle import history as memory
 from asyncops.lifecycle import table
 from asyncops.local.azure import Fault
 from asyncops.resource import drift, poller
-from tests.faults import exploration
-from tests.faults.exploration import ID, SCENARIOS, WIDGET, explore, play
+from tests.faults import scenarios
+from tests.faults.exploration import explore, play
+from tests.faults.history import FAULTS, ID, WIDGET
 from tests.faults.judge import Violation, require
+from tests.faults.scenarios import MORE_SCENARIOS, SCENARIOS
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_no_single_fault_breaks_a_promise(scenario):
-    assert explore(scenario, 1) > len(exploration.FAULTS)
+    assert explore(scenario, 1) > len(FAULTS)
+
+
+@pytest.mark.parametrize("scenario", MORE_SCENARIOS)
+def test_the_other_scenarios_hold_without_faults(scenario):
+    assert play(scenario) > 0
 
 
 def edit_reverted_unseen(history):
@@ -107,6 +114,10 @@ def without_applied(patch):
     patch.setattr(memory, "applied", lambda status, goal: True)
 
 
+def without_holds(patch):
+    patch.setattr(holds, "find", lambda *arguments, **options: None)
+
+
 def without_settle_window(patch):
     patch.setattr(memory, "SETTLE", 0)
 
@@ -114,12 +125,14 @@ def without_settle_window(patch):
 @pytest.mark.parametrize(
     ("remove", "scenario", "violation"),
     [
-        (without_saving_first, exploration.recreate_reverted, "no saved intent"),
-        (without_saving_first, exploration.purge, "POST with no saved intent"),
+        (without_saving_first, scenarios.recreate_reverted, "no saved intent"),
+        (without_saving_first, scenarios.purge, "POST with no saved intent"),
         (without_version_check, edit_reverted_unseen, "already reverted"),
         (without_applied, failed_create, "failed create"),
         (without_settle_window, late_to_show, "leaked"),
         (without_rows("ImmutableDrift"), faulty_diff, "applied spec was recreated"),
+        (without_rows("Frozen"), scenarios.freeze, "during a freeze"),
+        (without_holds, scenarios.hold, "did not hold"),
         (without_waiting, slow_create, "repeated PUTs"),
     ],
 )

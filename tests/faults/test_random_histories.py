@@ -6,7 +6,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from asyncops.local.azure import Fault, Habits, Style
 from asyncops.local.rig import Rig
-from tests.faults.exploration import registry
+from tests.faults.history import registry
 from tests.faults.judge import Judge
 from tests.support.manifests import WIDGET_TYPE, group, widget, widget_id
 from tests.support.rules import check_conditions

@@ -1,0 +1,274 @@
+"""What the user does in each history, and what must come of it."""
+
+from contextlib import suppress
+
+from asyncops.clock import timestamp
+from asyncops.kube.api import Ref
+from asyncops.local.memory import merged
+from asyncops.local.rig import Crash
+from tests.faults.history import ID, WIDGET
+from tests.faults.judge import require
+from tests.support import vaults
+from tests.support.manifests import decoded, group, group_id, secret, secret_ref, vault, widget, widget_id
+from tests.support.restoring import restore_on
+from tests.support.rotating import (
+    SERVER_ID,
+    acting,
+    passwords_in_force,
+    posts,
+    rotating_account,
+    rotating_server,
+    storage_keys,
+)
+from tests.support.vaults import VALUE, vault_id
+
+IN_GROUP = {"name": None, "armId": group_id()}
+NAMED_BY_ITEM = {"metadata": {"name": "$[item]"}}
+OUTPUT = Ref.named("Secret", "default", "out")
+HELD_WIDGET = widget(
+    owner=IN_GROUP,
+    policy={"deletionGrace": "1h"},
+    outputs=[{"kind": "Secret", "name": OUTPUT.name, "data": {"id": "$(self.id)"}}],
+)
+
+
+def create(history):
+    history.arm()
+    history.expect(history.rig.apply(WIDGET), colour="red")
+    require(not history.rig.cloud.destroyed, "destroyed unasked")
+
+
+def update(history):
+    ref = history.existing()
+    history.change(ref, size=2)
+    history.expect(ref, size=2)
+    require(not history.rig.cloud.destroyed, "destroyed unasked")
+
+
+def recreate(history):
+    ref = history.existing()
+    history.change(ref, colour="blue")
+    history.expect(ref, colour="blue")
+    require(len(history.rig.cloud.destroyed) == 1, "destroyed more than once")
+
+
+def recreate_reverted(history):
+    ref = history.existing()
+    history.rig.cloud.latency = 10
+    history.change(ref, colour="blue")
+    history.rig.run(0.5)
+    history.change(ref, colour="red")
+    history.expect(ref, colour="red")
+
+
+def delete(history):
+    history.rig.delete(history.existing())
+    history.expect_nothing()
+
+
+def delete_while_creating(history):
+    history.arm()
+    ref = history.rig.apply(WIDGET)
+    history.rig.run(0.5)
+    history.rig.delete(ref)
+    history.expect_nothing()
+
+
+def stack(history):
+    """Made, then deleted."""
+    rig = history.rig
+    settings = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "settings"},
+        "data": {"id": "$[steps.thing.status.id]"},
+    }
+    steps = [{"name": "thing", "object": WIDGET}, {"name": "settings", "object": settings}]
+    rig.apply({"kind": "Blueprint", "metadata": {"name": "app"}, "spec": {"steps": steps}})
+    history.arm()
+    ref = rig.apply({"kind": "Stack", "metadata": {"name": "app"}, "spec": {"blueprint": "app"}})
+    history.expect(ref, colour="red")
+    require(not rig.cloud.destroyed, "destroyed unasked")
+    rig.delete(ref)
+    history.expect_nothing()
+
+
+def purge(history):
+    """A vault is deleted, and its hook purges it."""
+    rig = history.rig
+    rig.delete(history.existing(vault(owner=IN_GROUP, options={"purgeOnDelete": True})))
+    history.expect_nothing()
+    purges = [call for call in rig.cloud.log if call.path.endswith("/purge")]
+    require(purges or history.lost_status, "a purge that was asked for is missing")
+
+
+def restore(history):
+    """Deleted, held and restored. A crash at one of the command's writes ends it, and it is run again."""
+    rig = history.rig
+    ref = history.existing(HELD_WIDGET)
+    output = rig.get(OUTPUT)["metadata"]["uid"]
+    rig.delete(ref)
+    history.run(5)
+    for _ in range(1 + len(history.faults)):
+        with suppress(Crash):
+            restore_on(rig, between=lambda: history.run(1))
+    history.expect(ref, colour="red")
+    require(not rig.cloud.destroyed, "destroyed unasked")
+    require(len(rig.cloud.writes(ID)) == 1 or history.lost_status, "a write to Azure")
+    require(rig.kube.objects.keys() == {ref, OUTPUT}, "a journal that is left, or an output that is not")
+    require(rig.get(OUTPUT)["metadata"]["uid"] == output, "a moment without the output")
+
+
+def action(history):
+    """A restart is sent once or, where that cannot be known, not at all until the user says so."""
+    rig = history.rig
+    rig.cloud.seed(SERVER_ID, {"location": "westeurope"})
+    history.arm()
+    ref = rig.apply(acting("restart", owner={"armId": SERVER_ID, "kind": None, "name": None}))
+    history.settle()
+    sent, reason = len(posts(rig, "restart")), rig.reason(ref)
+    require(sent <= 1, "an action was sent twice")
+    require(
+        (reason, sent) == ("Succeeded", 1) or (reason == "OutcomeUnknown" and history.faults), "a false Ready"
+    )
+
+
+def rotation(history, obj, works):
+    """At each change in the cluster and each call to Azure, the output has a value that works."""
+    rig = history.rig
+    ref = history.existing(obj)
+    first, handle = decoded(rig.get(OUTPUT))["value"], rig.cloud.handle
+
+    def checked(*request):
+        answer = handle(*request)
+        if not works(rig, decoded(rig.get(OUTPUT))["value"]):
+            history.judge.violations.append("an output that does not work")
+        return answer
+
+    rig.cloud.handle = checked
+    rig.annotate(ref, "rotate", "now")
+    history.settle()
+    history.expect_ready(ref)
+    last = decoded(rig.get(OUTPUT))["value"]
+    require(last != first or history.lost_status, "a rotation that never ends")
+    return first, last
+
+
+def key_rotation(history):
+    first, _ = rotation(history, rotating_account(), lambda rig, value: value in storage_keys(rig))
+    require(first in storage_keys(history.rig), "the old key did not last")
+
+
+def password_rotation(history):
+    """Only between the PUT and the write of the output does the output lag, by that one password."""
+
+    def works(rig, value):
+        return value in passwords_in_force(rig)[-2:]
+
+    _, last = rotation(history, rotating_server(), works)
+    in_force, kept = passwords_in_force(history.rig), decoded(history.rig.get(secret_ref("admin")))
+    require((last, kept) == (in_force[-1], {"password": last}), "a password that does not work")
+    require(len(in_force) <= 2, "one request made two rotations")
+
+
+def hold(history):
+    """Nothing is touched during the grace, and the deletion then goes on by itself."""
+    rig = history.rig
+    rig.delete(history.existing(merged(HELD_WIDGET, {"spec": {"policy": {"deletionGrace": "5m"}}})))
+    history.run(100)
+    history.run(190)
+    require(len(rig.cloud.writes(ID)) == 1 and rig.get(OUTPUT), "a hold that did not hold")
+    history.expect_nothing()
+
+
+def freeze(history):
+    """An edit waits for the end of a freeze, and drift does too."""
+    rig = history.rig
+    ref = history.existing()
+    rig.annotate(ref, "frozen-until", timestamp(rig.clock.now() + 100))
+    rig.cloud.edit(ID, {"properties": {"size": 9}})
+    history.run(5)
+    history.change(ref, size=2)
+    history.run(90)
+    require(len(rig.cloud.writes()) == 1, "a write during a freeze")
+    history.expect(ref, size=2)
+
+
+def guardrail(history):
+    """A team's resource in a shared group is not recreated in a region that is forbidden, until it is not."""
+    rig = history.rig
+    rail = {"kind": "Guardrail", "metadata": {"name": "company"}}
+    rail_ref = rig.apply(rail | {"spec": {"namespaces": ["team"], "allow": {"locations": ["westeurope"]}}})
+    history.made(group("hub", share={"namespaces": ["team"], "children": True}))
+    owner = {"name": "hub", "namespace": "default"}
+    ref = history.existing(widget(namespace="team", owner=owner, policy={"recreate": "Always"}))
+    rig.edit(ref, {"spec": {"location": "eastus"}})
+    history.settle()
+    require(rig.reason(ref) == "Denied" and not rig.cloud.destroyed, "a Guardrail that did not bind")
+    rig.delete(rail_ref)
+    history.settle()
+    history.approve(ref)
+    history.expect_ready(ref)
+    require(rig.cloud.resource(widget_id(group="hub"))["location"] == "eastus", "a false Ready")
+    require(len(rig.cloud.destroyed) == 1, "destroyed more than once")
+
+
+def for_each(history):
+    """A Stack's list loses one item and keeps the other. A lost status may forget the child that is to go."""
+    rig = history.rig
+    step = {"name": "each", "forEach": "$[parameters.names]", "object": merged(WIDGET, NAMED_BY_ITEM)}
+    rig.apply({"kind": "Blueprint", "metadata": {"name": "app"}, "spec": {"steps": [step]}})
+    spec = {"blueprint": "app", "parameters": {"names": ["thing", "spare"]}}
+    ref = history.existing({"kind": "Stack", "metadata": {"name": "app"}, "spec": spec})
+    rig.edit(ref, {"spec": {"parameters": {"names": ["thing"]}}})
+    history.expect(ref, colour="red")
+    destroyed = [each.id for each in rig.cloud.destroyed]
+    require(destroyed == [widget_id("spare")] or (not destroyed and history.lost_status), "a wrong pruning")
+
+
+def vault_secret(history):
+    """It is made with one version, and then deleted."""
+    rig = history.rig
+    rig.cloud.seed(vault_id(), {"location": "westeurope"})
+    rig.apply(secret("db", url=VALUE))
+    history.arm()
+    ref = rig.apply(vaults.vault_secret(owner={"name": None, "armId": vault_id()}))
+    history.settle()
+    history.expect_ready(ref)
+    require(vaults.values(rig.cloud) == [VALUE], "not exactly one version")
+    rig.delete(ref)
+    history.expect_gone(ref)
+    require(not vaults.values(rig.cloud), "a leaked secret")
+
+
+def vault_output(history):
+    """An output is added, and goes with its resource unless a lost status has forgotten it."""
+    rig = history.rig
+    rig.cloud.seed(vault_id(), {"location": "westeurope"})
+    ref = history.existing()
+    output = {"kind": "KeyVaultSecret", "vault": {"armId": vault_id()}, "data": {"id": "$(self.id)"}}
+    rig.edit(ref, {"spec": {"outputs": [output]}})
+    history.expect(ref, colour="red")
+    require(vaults.values(rig.cloud, "id") == [ID], "not exactly one version")
+    rig.delete(ref)
+    history.expect_gone(ref)
+    require(not rig.cloud.resource(ID), "a leaked resource")
+    require(not vaults.values(rig.cloud, "id") or history.lost_status, "a leaked secret")
+
+
+SCENARIOS = (
+    create,
+    update,
+    delete,
+    action,
+    key_rotation,
+    password_rotation,
+    recreate,
+    recreate_reverted,
+    delete_while_creating,
+    purge,
+    restore,
+    stack,
+)
+MORE_SCENARIOS = (hold, freeze, vault_secret, vault_output, for_each, guardrail)
+"""To save time, the test suite plays these without faults."""

@@ -53,11 +53,8 @@ class WitnessedCloud(Cloud):
     def settled(self, subject: Subject) -> Values | None:
         """Its values, unless an operation is under way or a GET shows that the last one failed."""
         with self._now():
-            found = self._find(subject.id)
-            if found is None or found.operation:
-                return None
-            failed = found.state != "Succeeded" and self._store.behaviour_of(found.id).shows_state
-            return None if failed else self.values(subject)
+            failed = dig(self.resource(subject.id), "properties.provisioningState") == "Failed"
+            return None if failed or self.busy(subject.id) else self.values(subject)
 
     def secret(self, id: str | None) -> str | None:
         versions = self.secret_versions(id) if id else []

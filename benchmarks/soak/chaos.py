@@ -22,6 +22,8 @@ from benchmarks.stage import Stage, leader_of
 
 CLUSTER_EVENTS = ("toggle_crd", "toggle_api_group", "nest_deeply", "fail_elsewhere")
 UPSETS = ("freeze", "expire_watches", "kill", "restart_apiserver", *CLUSTER_EVENTS)
+ENTITIES = "/(queues|topics|eventhubs)/"
+"""These have no long operations, tags or failed state. What a failed create left would be a stranger's."""
 
 
 class Weather:
@@ -36,9 +38,10 @@ class Weather:
             faults = self._faults()
             chosen = {name: faults[name] for name in self._random.sample(list(faults), 3)}
             for fault in chosen.values():
+                fault.path = "^" + (f"(?!.*{ENTITIES})" if fault.operation else "")
                 fault.method = self._random.choice((None, None, "PUT", "DELETE", "POST"))
                 # A regeneration of unknown outcome is waited for, and the end should not wait that long.
-                fault.path = "(?<!regenerateKey)$" if time.monotonic() > deadline - KEY_PATIENCE else ""
+                fault.path += "(?!.*/regenerateKey)" if time.monotonic() > deadline - KEY_PATIENCE else ""
                 fault.times, fault.probability = self._random.randint(1, 6), 0.4
                 self._cloud.inject(fault)
             await asyncio.sleep(spell)

@@ -14,7 +14,6 @@ from asyncops.kube.api import Conflict
 from asyncops.local.azure import Cloud, Fault
 from asyncops.local.operator import OperatorProcess
 from asyncops.local.processes import ProcessError
-from asyncops.resource.rotation import KEY_PATIENCE
 from benchmarks.soak.estate import ACTION, NAMESPACE, TEAM
 from benchmarks.soak.evidence import Evidence, InFlight, address
 from benchmarks.soak.neighbours import Neighbours
@@ -38,10 +37,7 @@ class Weather:
             faults = self._faults()
             chosen = {name: faults[name] for name in self._random.sample(list(faults), 3)}
             for fault in chosen.values():
-                fault.path = "^" + (f"(?!.*{ENTITIES})" if fault.operation else "")
                 fault.method = self._random.choice((None, None, "PUT", "DELETE", "POST"))
-                # A regeneration of unknown outcome is waited for, and the end should not wait that long.
-                fault.path += "(?!.*/regenerateKey)" if time.monotonic() > deadline - KEY_PATIENCE else ""
                 fault.times, fault.probability = self._random.randint(1, 6), 0.4
                 self._cloud.inject(fault)
             await asyncio.sleep(spell)
@@ -59,7 +55,7 @@ class Weather:
             "hangs": Fault(status=None, delay=hang),
             "cuts, not done": Fault(cut=True),
             "cuts, though done": Fault(status=None, cut=True),
-            "failed operations": Fault(operation=True),
+            "failed operations": Fault(path=f"^(?!.*{ENTITIES})", operation=True),
         }
 
 

@@ -17,6 +17,7 @@ from tests.support.planning import actions, plan_on
 from tests.support.rig import ready
 from tests.support.rotating import (
     ACCOUNT_ID,
+    SERVER_ID,
     output,
     passwords_in_force,
     posts,
@@ -207,3 +208,14 @@ def test_the_command_refuses_what_it_could_not_do(rig):
         rig.annotate(ref, "rotate", "by hand")
     rig.run(100)
     assert (posts(rig, "regenerateKey"), passwords_in_force(rig)) == ([], [PASSWORD])
+
+
+def test_a_password_whose_update_fails_is_sent_again(rig):
+    rig.cloud.seed(group_id(), {"location": "westeurope"})
+    ref = ready(rig, rotating_server())
+    first, fault = passwords_in_force(rig), rig.cloud.inject(Fault("PUT", operation=True))
+    rig.annotate(ref, "rotate", "now")
+    rig.run(60)
+    password = rig.cloud.stored(SERVER_ID)["properties"]["administratorLoginPassword"]
+    assert (fault.hits, rig.reason(ref), password in first) == (1, "Succeeded", False)
+    assert decoded(rig.get(secret_ref("out"))) == {"value": password}

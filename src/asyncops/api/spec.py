@@ -12,7 +12,8 @@ from asyncops.api.names import Json
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+    # A command uses few of the models, and should not pay for building the rest.
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
 
 
 class Owner(Model):

@@ -25,8 +25,8 @@ _INTRODUCTION = """\
 A spec holds ARM's own body, so each kind's link to Microsoft's reference describes its fields, and
 `kubectl explain KIND.spec` lists them. [`examples/kinds/`](../examples/kinds) has a manifest for each.
 For any other type, use `AzureResource` or [write a plugin](plugins.md). An `AzureResource` of a type on
-this page behaves as that kind does, at any API version, except that its default deletion is never a kind's own
-`Protect`.
+this page behaves as that kind does, at any API version, except that its default deletion is never a
+kind's own `Protect`.
 
 | Term | Meaning |
 |---|---|

@@ -82,6 +82,16 @@ def test_what_azure_certainly_refused_is_tried_again(rig, server, status):
     assert [call.status for call in posts(rig, "restart")] == [status, status, 202]
 
 
+@pytest.mark.parametrize("fault", [{"operation": True}, {"status": 500}])
+def test_a_call_that_is_not_sent_again_does_not_say_that_it_will_be(rig, server, fault):
+    rig.cloud.inject(Fault("POST", path="restart$", **fault))
+    ref = rig.apply(acting("restart"))
+    rig.run(100)
+    message = rig.condition(ref)["message"]
+    assert "It is not sent again" in message
+    assert "tried again" not in message
+
+
 def test_a_changed_input_sends_nothing_and_neither_body_nor_reply_is_published(rig, server):
     settle(rig, rotating_account(outputs=None), secret("which", key="key2", note=PASSWORD))
     inputs = {"which": {"kind": "Secret", "name": "which"}}

@@ -219,3 +219,15 @@ def test_a_password_whose_update_fails_is_sent_again(rig):
     password = rig.cloud.stored(SERVER_ID)["properties"]["administratorLoginPassword"]
     assert (fault.hits, rig.reason(ref), password in first) == (1, "Succeeded", False)
     assert decoded(rig.get(secret_ref("out"))) == {"value": password}
+
+
+def test_a_password_whose_operation_is_forgotten_is_sent_again(rig):
+    rig.cloud.seed(group_id(), {"location": "westeurope"})
+    ref = ready(rig, rotating_server())
+    rig.cloud.latency, fault = 10, rig.cloud.inject(Fault("PUT", operation=True))
+    rig.annotate(ref, "rotate", "now")
+    assert rig.run(until=lambda: fault.hits)
+    rig.cloud.expire_operations()
+    rig.run(300)
+    password = rig.cloud.stored(SERVER_ID)["properties"]["administratorLoginPassword"]
+    assert (rig.reason(ref), decoded(rig.get(secret_ref("out")))) == ("Succeeded", {"value": password})

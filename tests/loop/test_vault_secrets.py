@@ -188,6 +188,23 @@ def test_ours_is_soft_deleted_and_recovered(rig, disabled):
     assert not [call for call in rig.cloud.writes() if "deletedsecrets" in call.path]
 
 
+@pytest.mark.parametrize("as_output", [False, True])
+def test_a_secret_that_is_being_recovered_goes_with_its_object(rig, as_output):
+    output = {"kind": "KeyVaultSecret", "vault": {"name": "keys"}, "data": {"db-url": "$(self.id)"}}
+    ref = ready(
+        rig, group("other", outputs=[output]) if as_output else vault_secret(policy={"recreate": "Always"})
+    )
+    by_hand(rig.cloud, "DELETE")
+    rig.run(5)
+    rig.cloud.latency = 40
+    assert rig.run(1500, until=lambda: rig.cloud.log[-1].path.endswith("/recover"))
+    rig.cloud.latency = 1
+    rig.delete(ref)
+    rig.wait(ref, None)
+    rig.run(100)
+    assert len(json.loads(by_hand(rig.cloud, "GET", "deletedsecrets").body)["value"]) == 1
+
+
 def test_anothers_soft_deleted_secret_is_left_alone(rig):
     by_hand(rig.cloud, "PUT", value=OTHER)
     by_hand(rig.cloud, "DELETE")

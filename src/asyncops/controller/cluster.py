@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from asyncops.api.errors import Postponed
 from asyncops.api.names import API_VERSION, Json
 from asyncops.api.spec import crosses_namespaces
 from asyncops.clock import Clock
@@ -44,6 +45,14 @@ class Cluster:
         """
         ref = Ref.of(obj)
         return self.is_cached(ref) or crosses_namespaces(obj.get("spec") or {}) or bool(self.cache.get(ref))
+
+    def require_listed(self, needed: Iterable[Ref] | None = None) -> None:
+        """Raises `Postponed` while the cache may lack one of these objects, or by default any at all."""
+        if not self.unlisted:
+            return
+        lacking = self.unlisted if needed is None else {ref.kind for ref in needed if not self.cache.get(ref)}
+        if kinds := self.unlisted & lacking:
+            raise Postponed(f"Waiting until the cluster lists its {min(kinds)} objects.", 5)
 
     async def catch_up(self, namespace: str) -> None:
         """Bring the cache up to date with a namespace, or with all.

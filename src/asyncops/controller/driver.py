@@ -43,6 +43,9 @@ class Memory:
     failure: tuple[str, Problem] | None = None
     """The last error that observing met, and the words that were found for it."""
 
+    awaited: dict[str, float] | None = None
+    """What a call has asked for and no read shows yet, each with the time until which it may still appear."""
+
     def next_poll(self, operation: Operation) -> float:
         return self.poll[2] if self.poll and self.poll[0] == operation.id else operation.poll_at or 0
 

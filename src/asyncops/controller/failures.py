@@ -19,6 +19,13 @@ _NEXT = {
 }
 
 
+def without_advice(message: str) -> str:
+    """For a failure that is never tried again, whatever its class."""
+    for advice in _NEXT.values():
+        message = message.replace(f" {advice}", "")
+    return message
+
+
 def describe(error: Exception, ref: Ref, redactor: Redactor, *, may_echo: bool = False) -> Problem:
     """With `may_echo`, Azure may be quoting a secret that this pass does not know, and so cannot mask."""
 

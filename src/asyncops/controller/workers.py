@@ -190,6 +190,8 @@ class Controller:
         current = Pass(self._cluster, self._drivers[ref.kind], obj, memory, background and record.current)
         try:
             async with asyncio.timeout(self.pass_seconds):
+                if not record.deleting:  # A deletion needs none of these, and checks for itself.
+                    self._cluster.require_listed((*record.wiring.links, *record.children))
                 if rejudged and record.ready and await current.asks_nothing_new():
                     return None
                 if background and listed and listed[0] == record.version:

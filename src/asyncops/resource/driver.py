@@ -253,8 +253,7 @@ def writes_only_tags(seen: Observed) -> bool:
 async def _confirm_others(seen: Observed, writer: ClusterWriter) -> None:
     """Saving the intent checks this object's own version. This checks the others that a DELETE rests on."""
     cluster, manifest, resource = writer.cluster, seen.manifest, seen.located[1]
-    if cluster.unlisted:
-        raise Postponed(f"Waiting until the cluster lists its {min(cluster.unlisted)} objects.", 5)
+    cluster.require_listed()
     if not manifest.deleted:
         await writer.confirm_reads()
         for ref in seen.inspected or ():

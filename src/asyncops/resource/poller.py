@@ -16,6 +16,7 @@ from asyncops.lifecycle.snapshot import Receipt
 from asyncops.resource import secrecy
 from asyncops.resource.backend import Progress
 from asyncops.resource.observed import Observed
+from asyncops.values import paths
 from asyncops.values.bodies import dig
 from asyncops.values.redaction import Redactor
 
@@ -101,6 +102,9 @@ def follow(seen: Observed) -> Observed:
         done = live.presence is Presence.ABSENT
     else:
         done = live.presence is Presence.OK and (state_of(live.body) is not None or not patient)
+    if done and _may_have_failed_unseen(seen):
+        why = "Azure has forgotten the operation, and no read can show whether it set a hidden value."
+        return _learn(seen, _given_up(seen, why)).but(live=None)
     if done:
         return _learn(seen, Receipt(_success(operation.method)))
     if live.presence in (Presence.BUSY, Presence.GOING) or (patient and live.presence is not Presence.BROKEN):
@@ -108,6 +112,21 @@ def follow(seen: Observed) -> Observed:
     why = "Azure gave no way to follow the operation, and the resource does not show its success."
     return _learn(seen, replace(_given_up(seen, why), out_of_sight=live.presence is Presence.ABSENT)).but(
         live=None
+    )
+
+
+def _may_have_failed_unseen(seen: Observed) -> bool:
+    """Such an update is sent once more. An identity that may never poll must still come to an end."""
+    operation, written = seen.status.operation, seen.status.written
+    if (
+        not (operation and written)
+        or operation.method != "PUT"
+        or history.attempts(seen.status, operation.goal)
+    ):
+        return False
+    hidden = [paths.parse(text) for text in seen.manifest.kind.write_only]
+    return any(
+        key in written.secret_keys or paths.covers(hidden, paths.parse(key)) for key in written.pending or ()
     )
 
 

@@ -22,6 +22,7 @@ from asyncops.clients.outside.action import PATH
 from asyncops.controller.cache import Record
 from asyncops.controller.cluster import ClusterWriter
 from asyncops.controller.driver import DriftCheck, Request
+from asyncops.controller.failures import without_advice
 from asyncops.lifecycle import history
 from asyncops.lifecycle.facts import Applied, Claim, Diff, Gate, Outputs, Seen, Want, unobserved
 from asyncops.lifecycle.snapshot import Published, Receipt, Snapshot, Stop, waiting
@@ -229,11 +230,10 @@ def _assess(seen: Observed, goal: str) -> Snapshot[Observed]:
 
 
 def _ended(call: Call) -> Stop:
+    cause = without_advice(call.error.message) if call.error else "No answer was recorded."
+    cause = cause.removesuffix(poller.READING_AFRESH)
     if call.outcome is Op.FAILED and call.error:
-        return Stop(Gate.INVALID, call.error.reason, f"{call.error.message} {_AGAIN}")
-    cause = (
-        call.error.message.removesuffix(poller.READING_AFRESH) if call.error else "No answer was recorded."
-    )
+        return Stop(Gate.INVALID, call.error.reason, f"{cause} {_AGAIN}")
     return Stop(
         Gate.INVALID, Reason.OUTCOME_UNKNOWN, f"The call may or may not have been made. {cause} {_AGAIN}"
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from asyncops.api import names
-from asyncops.api.errors import Advice, Postponed
+from asyncops.api.errors import Advice
 from asyncops.api.names import Json
 from asyncops.api.status import Op, Problem, Reason
 from asyncops.controller import holds
@@ -147,8 +147,7 @@ def _hold(request: Request) -> holds.Hold | None:
 async def _confirm_unread(snapshot: Snapshot[Work], writer: ClusterWriter) -> None:
     """The cache may not have heard yet of an object that reads the Stack's outputs."""
     cluster, ref = writer.cluster, snapshot.detail.request.ref
-    if cluster.unlisted:
-        raise Postponed(f"Waiting until the cluster lists its {min(cluster.unlisted)} objects.", 5)
+    cluster.require_listed()
     await cluster.catch_up("" if snapshot.detail.request.obj["spec"].get("share") else ref.namespace)
     if readers(cluster.cache, ref, snapshot.status.children or ()):
         raise Conflict(409, "an object has come to depend on it")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 
-from asyncops.api.errors import BackendError, InvalidSpec, NotYet
+from asyncops.api.errors import BackendError, InvalidSpec, NotYet, Postponed
 from asyncops.api.kind import Kind
 from asyncops.api.names import OWNER_TAG
 from asyncops.arm.backend import ArmBackend
@@ -23,13 +23,15 @@ from asyncops.services.vault.secret import Properties, Secret
 # The roles are from rbac-guide.md in MicrosoftDocs/azure-security-docs.
 WRITER_ROLE, READER_ROLE = "Key Vault Secrets Officer", "Key Vault Secrets User"
 _RECOVERY_SECONDS = 10.0
+_RECOVERY_PATIENCE = 120
 _UNCHANGED = Properties()
 
 
 class SecretStore:
     """It serves one pass, and never purges.
 
-    Each method may raise `NotYet` (call again later), `BackendError`, `CredentialError` or `InvalidSpec`.
+    Each method may raise `NotYet` or `Postponed` (call again later), `BackendError`, `CredentialError` or
+    `InvalidSpec`.
     """
 
     def __init__(self, request: Request, manifest: Manifest, vault: ArmId, arm: Session) -> None:
@@ -61,6 +63,10 @@ class SecretStore:
                     versions = await self._api.versions(name)
                     if found := next((each for each in versions if not each.properties.enabled), None):
                         return found
+                elif error.code == "SecretNotFound" and self._is_recovering(name):
+                    raise Postponed(
+                        f"Recovering the soft-deleted secret {name}.", _RECOVERY_SECONDS
+                    ) from None
                 elif error.code == "SecretNotFound" or await self._vault_is_gone(error):
                     return None
                 raise
@@ -113,6 +119,7 @@ class SecretStore:
             return False
         with self._explained(WRITER_ROLE):
             await self._api.delete(name)
+        (self._request.memory.awaited or {}).pop(self._key(name), None)
         return True
 
     def _completed(self, properties: Properties, found: Secret | None) -> Properties:
@@ -145,7 +152,16 @@ class SecretStore:
             )
             raise VaultError("SoftDeletedByAnother", message, status=409)
         await self._api.recover(found.name)
+        memory, until = self._request.memory, self._request.clock.now() + _RECOVERY_PATIENCE
+        memory.awaited = (memory.awaited or {}) | {self._key(found.name): until}
         raise NotYet(f"Recovering the soft-deleted secret {found.name}.", _RECOVERY_SECONDS)
+
+    def _is_recovering(self, name: str) -> bool:
+        """A secret reads as absent until it is back. A deletion that believed that would leave it behind."""
+        return self._request.clock.now() < (self._request.memory.awaited or {}).get(self._key(name), 0)
+
+    def _key(self, name: str) -> str:
+        return f"{self._vault.key}/secrets/{name.lower()}"
 
     async def _vault_is_there(self) -> bool:
         """A vault's host has only its name, so an id with a wrong group would reach a vault elsewhere.

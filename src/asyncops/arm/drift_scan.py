@@ -121,8 +121,9 @@ class _Share:
         while True:
             session = Session(self._gateway, self._identity, background=True)
             try:
-                entries = await session.list(*collection)
-                break
+                async for entry in session.entries(*collection):
+                    self._offer(entry, collection.api_version)
+                return True
             except Postponed as wait:
                 delay = wait.delay
             except (ArmError, CredentialError) as error:
@@ -132,9 +133,6 @@ class _Share:
             if clock.now() + delay > self._deadline:
                 raise TimeoutError
             await clock.sleep(delay)
-        for entry in entries:
-            self._offer(entry, collection.api_version)
-        return True
 
     def _offer(self, entry: Json, api_version: str) -> None:
         key = str(entry.get("id")).lower()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -107,19 +107,26 @@ class Session:
         return reply
 
     async def list(self, path: str, api_version: str, *, query: Mapping[str, str] | None = None) -> Listing:
+        return [entry async for entry in self.entries(path, api_version, query=query)]
+
+    async def entries(
+        self, path: str, api_version: str, *, query: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Json]:
+        """The same as `list`, with only one page in memory at a time."""
         try:
             reply = await self.send("GET", path, api_version, query=query)
         except ArmError as error:
             if means_absent(error, path):
-                return []
+                return
             raise
-        found: Listing = []
         for _ in range(MAX_PAGES):
             if not isinstance(reply.body, dict) or not isinstance(reply.body.get("value", 0), list | None):
                 raise _malformed(reply)
-            found += [item for item in reply.body["value"] or () if isinstance(item, dict)]
+            for entry in reply.body["value"] or ():
+                if isinstance(entry, dict):
+                    yield entry
             if not (link := reply.body.get("nextLink")):
-                return found
+                return
             reply = await self.read(quote(str(link), safe="%/:?&=$+,;@!*'()[]~"))
         raise ArmError("TooManyPages", f"The list at {path} has more than {MAX_PAGES} pages.")
 

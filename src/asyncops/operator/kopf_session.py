@@ -34,7 +34,7 @@ class Stream:
     def __init__(self, kind: str, on_doubt: Callable[[], None], takes: Callable[[Json], bool]) -> None:
         self.pulse = Pulse(kind)
         self.takes = takes
-        """It is offered each MODIFIED event on kopf's thread, and says whether kopf may be spared it."""
+        """It is offered each changed or listed object on kopf's thread, and says if kopf may be spared it."""
         self.passed_over = 0
         """The latest version that kopf was spared. It must not ask for that again."""
         self.on_doubt = on_doubt
@@ -74,7 +74,9 @@ class KopfSession:
         if "continue" not in target.query:
             stream.page = int(target.query["limit"])
         try:
-            return _Reply(await self._page(stream, target, timeout))
+            page = await self._page(stream, target, timeout)
+            rest = [obj for obj in page["items"] or () if not stream.takes({"type": None, "object": obj})]
+            return _Reply(page | {"items": rest})
         except (KubeError, ValueError, *_NO_ANSWER) as error:
             await self._pause(stream, error)
             return _Reply()

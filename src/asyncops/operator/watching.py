@@ -189,7 +189,7 @@ class Watcher:
         return (record.version if record else self._passed_over.get(ref, 0)) < seen
 
     def _takes(self, event: Json) -> bool:
-        """A change to an object that the cache has may overtake kopf's queue, since the newest copy stays."""
+        """News of an object that the cache has may overtake kopf's queue, since the newest copy stays."""
         record = self._cluster.cache.get(Ref.of(event["object"]))
         if record is None or record.uid != event["object"]["metadata"]["uid"]:
             return False

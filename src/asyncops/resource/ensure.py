@@ -48,13 +48,16 @@ async def run(steps: Sequence[Step], seen: Observed) -> Observed:
     return seen
 
 
-TO_BE_PRESENT: Sequence[Step] = (
+TO_BE_PLACED: Sequence[Step] = (
     ("credential", preconditions.credential),
     ("spec", preconditions.valid_spec),
     ("spec", preconditions.consent),
     ("owner", preconditions.same_id),
     ("owner", preconditions.guest),
     ("owner", preconditions.in_scope),
+)
+TO_BE_PRESENT: Sequence[Step] = (
+    *TO_BE_PLACED,
     ("owner", preconditions.owner_stays),
     ("inputs", preconditions.input_values),
     ("inputs", preconditions.desired_body),

@@ -156,12 +156,7 @@ async def _freeze(seen: Observed) -> Observed:
 
 
 _TO_CALL: list[ensure.Step] = [
-    ("credential", preconditions.credential),
-    ("spec", preconditions.valid_spec),
-    ("spec", preconditions.consent),
-    ("owner", preconditions.same_id),
-    ("owner", preconditions.guest),
-    ("owner", preconditions.in_scope),
+    *ensure.TO_BE_PLACED,
     ("owner", _owner_takes_calls),
     ("inputs", preconditions.input_values),
     ("inputs", _desired_call),

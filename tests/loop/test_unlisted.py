@@ -1,6 +1,9 @@
 """A kind whose first list has met a passing fault is not taken to have no objects."""
 
-from tests.support.manifests import account, group
+from asyncops.kube.api import Ref
+from tests.stack.blueprints import blueprint, stack, step
+from tests.support.manifests import account, group, widget
+from tests.support.planning import settle
 from tests.support.rig import ready
 
 
@@ -16,3 +19,18 @@ def test_a_dependency_of_an_unlisted_kind_is_not_called_missing(make_rig):
 
     rig.cluster.cache.put(rig.get(owner))
     rig.wait(new)
+
+
+def test_an_inner_stack_is_not_pruned_while_its_data_is_unlisted(rig):
+    data = blueprint(step("thing", widget()), name="data", prune="OnApproval")
+    ref = settle(rig, group(), data, blueprint(step("inner", stack("data", "inner"))), stack())[-1]
+    thing = Ref("AzureResource", "default", "thing")
+    rig.cluster.unlisted.add(thing.kind)
+    rig.cluster.cache.forget(thing, rig.get(thing)["metadata"]["uid"])
+    rig.apply(blueprint())
+    rig.run(60)
+
+    rig.cluster.cache.put(rig.get(thing))
+    rig.cluster.unlisted.clear()
+    rig.run(60)
+    assert (rig.cloud.destroyed, rig.reason(ref)) == ([], "DeletionHeld")

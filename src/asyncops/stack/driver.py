@@ -75,6 +75,7 @@ class StackDriver:
 
     async def prepare(self, snapshot: Snapshot[Work], effect: Effect, writer: ClusterWriter) -> None:
         if effect is Effect.PUT and (snapshot.detail.to_delete or snapshot.detail.handover.to_replace):
+            writer.cluster.require_listed()  # What an inner Stack would take with it is judged by the cache.
             await writer.confirm_reads()
         if effect is Effect.DELETE and snapshot.status.output_values:
             await _confirm_unread(snapshot, writer)

@@ -221,9 +221,12 @@ def test_a_password_whose_update_fails_is_sent_again(rig):
     assert decoded(rig.get(secret_ref("out"))) == {"value": password}
 
 
-def test_a_password_whose_operation_is_forgotten_is_sent_again(rig):
+@pytest.mark.parametrize("refused_first", [False, True])
+def test_a_password_whose_operation_is_forgotten_is_sent_again(rig, refused_first):
     rig.cloud.seed(group_id(), {"location": "westeurope"})
     ref = ready(rig, rotating_server())
+    if refused_first:
+        rig.cloud.inject(Fault("PUT", status=429))
     rig.cloud.latency, fault = 10, rig.cloud.inject(Fault("PUT", operation=True))
     rig.annotate(ref, "rotate", "now")
     assert rig.run(until=lambda: fault.hits)
@@ -231,3 +234,14 @@ def test_a_password_whose_operation_is_forgotten_is_sent_again(rig):
     rig.run(300)
     password = rig.cloud.stored(SERVER_ID)["properties"]["administratorLoginPassword"]
     assert (rig.reason(ref), decoded(rig.get(secret_ref("out")))) == ("Succeeded", {"value": password})
+
+
+def test_a_password_is_sent_only_twice_by_an_identity_that_may_not_poll(rig):
+    rig.cloud.seed(group_id(), {"location": "westeurope"})
+    ref = ready(rig, rotating_server())
+    rig.cloud.latency, before = 10, len(rig.cloud.writes())
+    fault = rig.cloud.inject(Fault("GET", path="operation", status=403, times=None))
+    rig.annotate(ref, "rotate", "now")
+    rig.run(900)
+    assert fault.hits
+    assert (rig.reason(ref), len(rig.cloud.writes()) - before) == ("Succeeded", 2)

@@ -25,6 +25,7 @@ BLIND = 60  # An operation that cannot be polled gets this long, unless the reso
 FIRST_POLL = 1  # It has no jitter: pacing has spread the writes already, and an early poll doubles the wait.
 POLL_CAP = 30
 READING_AFRESH = " Reading the resource afresh."
+_FORGOTTEN = "Azure has forgotten the operation, and no read can show whether it set a hidden value."
 
 
 def state_of(body: Json) -> Any:
@@ -103,8 +104,7 @@ def follow(seen: Observed) -> Observed:
     else:
         done = live.presence is Presence.OK and (state_of(live.body) is not None or not patient)
     if done and _may_have_failed_unseen(seen):
-        why = "Azure has forgotten the operation, and no read can show whether it set a hidden value."
-        return _learn(seen, _given_up(seen, why)).but(live=None)
+        return _learn(seen, _given_up(seen, _FORGOTTEN)).but(live=None)
     if done:
         return _learn(seen, Receipt(_success(operation.method)))
     if live.presence in (Presence.BUSY, Presence.GOING) or (patient and live.presence is not Presence.BROKEN):
@@ -117,12 +117,10 @@ def follow(seen: Observed) -> Observed:
 
 def _may_have_failed_unseen(seen: Observed) -> bool:
     """Such an update is sent once more. An identity that may never poll must still come to an end."""
-    operation, written = seen.status.operation, seen.status.written
-    if (
-        not (operation and written)
-        or operation.method != "PUT"
-        or history.attempts(seen.status, operation.goal)
-    ):
+    operation, written, retry = seen.status.operation, seen.status.written, seen.status.retry
+    if not (operation and written) or operation.method != "PUT":
+        return False
+    if retry and retry.goal == operation.goal and _FORGOTTEN in retry.error.message:
         return False
     hidden = [paths.parse(text) for text in seen.manifest.kind.write_only]
     return any(

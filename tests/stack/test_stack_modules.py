@@ -327,6 +327,17 @@ def test_an_inner_stacks_own_policy_holds_an_outer_one_that_prunes_it(rig, case)
     assert [lost.id for lost in rig.cloud.destroyed] == [widget_id()]
 
 
+def test_lifting_an_inner_stacks_policy_does_not_leave_a_hold_for_the_limit(make_rig):
+    rig, thing = make_rig(deletion_limit=10), step("thing", widget())
+    settle(rig, group(), blueprint(thing, name="data", prune="OnApproval"))
+    ref = converge(rig, blueprint(step("inner", stack("data", "inner"))))
+    rig.apply(blueprint())
+    rig.wait(ref, "DeletionHeld")
+    rig.apply(blueprint(thing, name="data"))
+    rig.run(300)
+    assert (rig.reason(ref), owned(rig.status(ref))) == ("Succeeded", set()), rig.condition(ref)
+
+
 def test_an_inner_stack_that_guards_no_data_is_pruned_at_once(rig):
     plain = blueprint(step("thing", widget()), name="plain")
     settle(rig, group(), plain, blueprint(note("a"), name="notes", prune="OnApproval"))

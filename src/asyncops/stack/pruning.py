@@ -22,6 +22,7 @@ from asyncops.stack.walk import Walk
 from asyncops.values.bodies import dig
 
 _KEEP_DATA = ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "CustomResourceDefinition")
+_WITHIN_LIMIT = "-p"  # It ends the token of a hold that only a policy began.
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,16 @@ async def judge(children: Children, types: Types, walk: Walk) -> Pruning:
     listed = ["/".join(ref_of(child)[:3]) for child in leavers]
     ongoing = (status.deletion_token or "").startswith(edition) and {*listed} <= {*(status.pruning or ())}
     fresh = f"{edition}-{digest(sorted(child.uid or '' for child in leavers))[:8]}"
-    token = status.deletion_token if ongoing else fresh
+    count = len(holds.with_descendants(request.cluster.cache, holds.ours(leavers)))
+    if limit is None or count <= limit:
+        fresh += _WITHIN_LIMIT
+    token = status.deletion_token if ongoing and status.deletion_token else fresh
     published = Published(deletion_token=token, pruning=listed)
     if annotation(request.obj, names.APPROVE_DELETION) == token:
         return Pruning(published)
-    count = len(holds.with_descendants(request.cluster.cache, holds.ours(leavers)))
     guarded = await needing_approval(children, types, walk)
-    held_by_limit = ongoing and not (guarded or _asks_approval(walk.blueprint))
+    by_policy = guarded or _asks_approval(walk.blueprint) or token.endswith(_WITHIN_LIMIT)
+    held_by_limit = ongoing and not by_policy
     if limit is not None and (count > limit or held_by_limit):
         why = _held(request, f"It would prune more objects than the limit of {limit}.")
         return Pruning(published, frozenset(map(ref_of, leavers)), why)

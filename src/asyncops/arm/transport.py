@@ -36,7 +36,7 @@ class _BoundedResponse(aiohttp.ClientResponse):
 class _Verbatim:
     """Sends each URL as it is. aiohttp would re-encode it, and polling URLs are signed.
 
-    Tracing costs CPU at each stage of a request, so a GET goes through a session that has none.
+    A GET goes through a session of its own, which may repeat it, and spends no CPU on tracing.
     """
 
     def __init__(self, session: aiohttp.ClientSession, traced: aiohttp.ClientSession) -> None:
@@ -75,6 +75,9 @@ async def open_transport(settings: Settings, *traces: aiohttp.TraceConfig) -> As
         headers={"Accept-Encoding": "identity"},
     )
     async with new_session() as session, new_session(trace_configs=list(traces)) as traced:
+        # aiohttp would send a PUT or a DELETE again when its connection breaks (`ClientSession._request`).
+        # Azure's refusal of the second would then pass for proof that nothing was done.
+        traced._retry_connection = False
         yield AioHttpTransport(
             session=cast(aiohttp.ClientSession, _Verbatim(session, traced)),
             session_owner=False,
